@@ -1,0 +1,1 @@
+"""Frames and ticks in, immutable events out. No I/O, clock or thread."""

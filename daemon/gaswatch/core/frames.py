@@ -1,0 +1,68 @@
+"""What a board or a recording gives the detector."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+
+Heater = Literal["constant", "cycled"]
+
+FRAME_INTERVAL_S = 2.0
+NOMINAL_SUPPLY_V = 5.0
+DEFAULT_LOAD_KOHM = 10.0
+
+# The MQ-7 datasheet's heater cycle: high for 60 s, then low for 90 s.
+HEATER_HIGH_S = 60.0
+HEATER_CYCLE_S = 150.0
+# By now the element has cooled, so its reading is about CO and not about its temperature.
+HEATER_SETTLED_S = 120.0
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    """One sensor, named `<type>_<n>`."""
+
+    name: str
+    load_kohm: float = DEFAULT_LOAD_KOHM
+
+    @property
+    def sensor_type(self) -> str:
+        return self.name.rpartition("_")[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """The sensors of a board, in the order of a frame's values."""
+
+    channels: tuple[Channel, ...]
+    heater: Heater = "constant"
+    raw: bool = False
+    """The values have no known scale: no baseline or gate, and each frame stands alone."""
+
+    def indices_by_type(self) -> dict[str, tuple[int, ...]]:
+        indices: dict[str, tuple[int, ...]] = {}
+        for index, channel in enumerate(self.channels):
+            indices[channel.sensor_type] = (*indices.get(channel.sensor_type, ()), index)
+        return indices
+
+
+STANDARD_CHANNELS = tuple(
+    Channel(name) for name in ("mq4_1", "mq7_1", "mq4_2", "mq7_2", "mq4_3", "mq7_3")
+)
+"""A0 to A5. The types alternate so that each sits beside the other."""
+
+
+class Frame(Struct, frozen=True, gc=False):
+    """One reading of every sensor."""
+
+    time_s: float
+    """The board's clock. It never runs backward within one detector's life."""
+    values: tuple[float, ...]
+    """Each load resistor's voltage as a fraction of the supply; NaN where missing."""
+    powered_s: float | None = None
+    """How long the board has had power, resets included. None counts from the first frame."""
+    supply_v: float | None = None
+    heater_phase_s: float | None = None
+    """Seconds into the heater cycle; None with a constant heater."""
+    temperature_c: float | None = None
+    humidity_pct: float | None = None

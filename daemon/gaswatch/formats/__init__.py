@@ -1,0 +1,1 @@
+"""Everything that is read or written: config, recordings, models, serial lines, messages."""

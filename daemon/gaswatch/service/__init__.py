@@ -1,0 +1,1 @@
+"""The daemon: serial link, MQTT, stored state and the main loop."""

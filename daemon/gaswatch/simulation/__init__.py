@@ -1,0 +1,1 @@
+"""Sensor physics, scenarios and a virtual board."""

@@ -1,0 +1,1 @@
+"""Fitting and scoring models. The only user of scikit-learn and joblib."""

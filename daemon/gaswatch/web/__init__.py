@@ -1,0 +1,1 @@
+"""The dashboard: its own process, and an MQTT client like any other."""

@@ -1,0 +1,21 @@
+"""Fixtures and settings that every test shares."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+RECORDINGS = Path(__file__).parents[2] / "shared" / "recordings"
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    """The folder of real recordings, which may not be redistributed with the project."""
+    if not RECORDINGS.is_dir():
+        report = pytest.fail if os.environ.get("CI") else pytest.skip
+        report(f"needs the real recordings in {RECORDINGS}")
+    return RECORDINGS
