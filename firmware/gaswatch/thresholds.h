@@ -1,0 +1,76 @@
+// The counts at which the board alarms by itself, and their copy in EEPROM.
+#pragma once
+
+#include <avr/eeprom.h>
+
+#include "state.h"
+
+namespace thresholds {
+
+constexpr uint16_t LEFT_OUT = 0;
+
+constexpr uint8_t FORMAT_VERSION = 1;
+// A cell lasts 100,000 writes: eleven years even if the thresholds never stop moving.
+constexpr uint16_t REST_BETWEEN_WRITES_S = 3600;
+constexpr uint8_t MATERIAL_PERCENT = 2;
+// Written one after the other, so a power cut can spoil only one.
+constexpr uint8_t COPIES = 2;
+
+struct Record {
+  uint8_t version;
+  uint8_t cycledHeater;  // An MQ-7's counts mean something else under the other heater mode.
+  uint16_t counts[CHANNELS];
+};
+
+Record current = {FORMAT_VERSION, CYCLED_HEATER, {}};
+Record stored = current;
+
+Sealed<Record> *eepromAddress(uint8_t copy) {
+  return reinterpret_cast<Sealed<Record> *>(copy * sizeof(Sealed<Record>));
+}
+
+void begin() {
+  for (uint8_t copy = 0; copy < COPIES; copy++) {
+    Sealed<Record> found;
+    eeprom_read_block(&found, eepromAddress(copy), sizeof found);
+    if (found.intact() && found.value.version == FORMAT_VERSION &&
+        found.value.cycledHeater == CYCLED_HEATER) {
+      current = stored = found.value;
+      return;
+    }
+  }
+}
+
+bool movedMaterially() {
+  for (uint8_t channel = 0; channel < CHANNELS; channel++) {
+    const int32_t before = stored.counts[channel];
+    if (labs(current.counts[channel] - before) * 100 > before * MATERIAL_PERCENT) return true;
+  }
+  return false;
+}
+
+// A write blocks for about 0.1 s.
+void storeIfDue(uint8_t elapsedS) {
+  countDown(state.eepromRestS, elapsedS);
+  if (state.eepromRestS || !movedMaterially()) return;
+  Sealed<Record> record;
+  record.store(current);
+  for (uint8_t copy = 0; copy < COPIES; copy++) {
+    eeprom_update_block(&record, eepromAddress(copy), sizeof record);
+  }
+  stored = current;
+  state.eepromRestS = REST_BETWEEN_WRITES_S;
+}
+
+// Half of the sensors in use are enough: two of three, or either of two.
+bool exceeded(Gas gas, const uint16_t *counts) {
+  uint8_t voters = 0, votes = 0;
+  for (uint8_t channel = gas; channel < CHANNELS; channel += GASES) {
+    if (current.counts[channel] == LEFT_OUT) continue;
+    voters++;
+    votes += counts[channel] >= current.counts[channel];
+  }
+  return votes && 2 * votes >= voters;
+}
+
+}  // namespace thresholds
