@@ -1,0 +1,90 @@
+"""`gaswatch replay`."""
+
+import argparse
+import sys
+from collections import deque
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from gaswatch.cli.recording_options import add_recording_options, read_recording
+from gaswatch.core.calibration import clean_air_baselines, summarise
+from gaswatch.core.events import Event
+from gaswatch.core.frames import Layout
+from gaswatch.core.memory import Memory, memory_key
+from gaswatch.core.playback import Row, replay
+from gaswatch.core.settings import Settings
+from gaswatch.errors import UserError
+from gaswatch.formats.messages import messages_for, topic
+from gaswatch.formats.model_file import load_model, shipped_model
+from gaswatch.formats.timeline import timeline
+
+_BASELINE_ROWS = 600
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a recording")
+    parser.add_argument("--model", type=Path, metavar="M", help="default: the shipped model")
+    parser.add_argument(
+        "--baseline",
+        type=Path,
+        metavar="CLEAN_AIR_FILE",
+        help="a recording whose end stands for a stored clean-air calibration",
+    )
+    parser.add_argument("--warm", action="store_true", help="the sensors are already warm")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="take its alarm thresholds")
+    parser.add_argument("--json", action="store_true", help="print every message, one a line")
+    add_recording_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with read_recording(args.file, args) as recording:
+        layout = recording.layout
+        model = load_model(args.model) if args.model else shipped_model(layout.heater)
+        memory = _clean_air(args, layout) if args.baseline else None
+        results = replay(layout, recording, model, _settings(args.config), memory, warm=args.warm)
+        if args.json:
+            _print_messages(results)
+        else:
+            for line in timeline(results):
+                print(line)
+    return 0
+
+
+def _settings(config: Path | None) -> Settings:
+    if config is None:
+        return Settings()
+    from gaswatch.formats.config import load_config  # YAML is slow to import, and seldom needed.
+
+    return load_config(config).alarms
+
+
+def _clean_air(args: argparse.Namespace, layout: Layout) -> Memory:
+    with read_recording(args.baseline, args) as recording:
+        frames = deque((row.frame for row in recording), maxlen=_BASELINE_ROWS)
+        baselines = clean_air_baselines(summarise(recording.layout, frames))
+    if not any(memory_key(channel, layout.heater) in baselines for channel in layout.channels):
+        raise UserError(
+            f"{args.baseline} has none of the sensors of {args.file}. "
+            "Give clean air from the same board."
+        )
+    return Memory(baselines)
+
+
+def _print_messages(results: Iterable[tuple[Row, list[Event]]]) -> None:
+    encode, write = msgspec.json.Encoder().encode, sys.stdout.buffer.write
+    new_id = map("replay-{}".format, count(1)).__next__
+    for row, events in results:
+        time_s = row.frame.time_s
+        wall_time = time_s if row.wall_time is None else row.wall_time
+        for event in events:
+            for subtopic, payload in messages_for(event, wall_time, new_id):
+                line = {
+                    "time_s": time_s,
+                    "trial": row.trial,
+                    "topic": topic("replay", subtopic),
+                    "payload": payload,
+                }
+                write(encode(line) + b"\n")

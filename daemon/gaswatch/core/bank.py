@@ -1,0 +1,139 @@
+"""The sensors of one type: their baselines, their vote and its FDS gate."""
+
+import math
+from collections.abc import Sequence
+from statistics import median
+
+from gaswatch.core.baseline import Baseline
+from gaswatch.core.health import Health
+from gaswatch.core.memory import Memory
+from gaswatch.core.physics import HIGHEST_CLEAN_LEVEL
+from gaswatch.core.sensor import Sensor
+from gaswatch.core.warmup import unexplained
+
+# Samples further apart than this each stand for themselves.
+DESPIKE_WITHIN_S = 10.0
+_BLOCK_S = 60.0
+# Nothing was seen during a gap, so a baseline gets no credit for most of it.
+_LONGEST_BLOCK_S = 600.0
+_PAIR_TOLERANCE = 0.15
+
+
+def vote(responses: Sequence[float]) -> float:
+    """The median. Two cannot outvote each other, so if they differ much the higher leads."""
+    ordered = sorted(responses)
+    middle = len(ordered) // 2
+    if len(ordered) % 2:
+        return ordered[middle]
+    low, high = ordered[middle - 1], ordered[middle]
+    return max((low + high) / 2, high - _PAIR_TOLERANCE)
+
+
+class Bank:
+    def __init__(self, sensor_type: str, sensors: Sequence[Sensor], settling_samples: int) -> None:
+        self.sensor_type = sensor_type
+        self.sensors = sensors
+        self.voters: list[Sensor] = []
+        self.response: float | None = None
+        """The vote; None with no usable sensor."""
+        self.gate = 0.0
+        self.sampled_at_s: float | None = None
+        self.interval_s = 0.0
+        """Between the last two samples."""
+        self._settling_samples = settling_samples
+        self._guessed: list[Sensor] = []
+        self._health: list[Health] = []
+        self._block_start_s = 0.0
+
+    def restore(self, memory: Memory) -> None:
+        for sensor in self.sensors:
+            stored = memory.baselines.get(sensor.key)
+            sensor.baseline = None if stored is None else Baseline(stored)
+            sensor.start_block()
+        self._health = [Health(sensor, sensor.key in memory.numb) for sensor in self.sensors]
+        self._guessed = []
+
+    def numb_keys(self) -> list[str]:
+        pairs = zip(self.sensors, self._health, strict=True)
+        return [sensor.key for sensor, health in pairs if health.ignored_gas]
+
+    def sample(self, values: Sequence[float], now: float, excess: float) -> None:
+        """`excess` is the conductance that warm-up explains."""
+        first = self.sampled_at_s is None
+        self.interval_s = 0.0 if self.sampled_at_s is None else now - self.sampled_at_s
+        self.sampled_at_s = now
+        despike = self.interval_s <= DESPIKE_WITHIN_S
+        live = []
+        for sensor in self.sensors:
+            sensor.read(values[sensor.index], despike)
+            if not sensor.dead:
+                live.append(sensor)
+        if self._guessed:
+            self._refine_guesses(despike)
+        for sensor in live:
+            baseline = sensor.baseline or self._guess_baseline(sensor)
+            sensor.offset = offset = sensor.level - baseline.ambient
+            sensor.response = sensor.corrected(unexplained(offset, excess) if excess else offset)
+        middle = median([sensor.response for sensor in live]) if len(live) >= 3 else None
+        for health in self._health:
+            health.judge(live, middle, now)
+        # A doubtful sensor is better than none. A shorted one would only raise a false alarm.
+        self.voters = [sensor for sensor in live if not sensor.fault] or [
+            sensor for sensor in live if sensor.fault != "shorted"
+        ]
+        self.response = vote([sensor.response for sensor in self.voters]) if self.voters else None
+        if first:
+            self._block_start_s = now
+            self._set_gate()
+
+    def learn(self, now: float, warming: bool, cold: bool) -> None:
+        """Once a minute, let the baselines follow what the sensors did in that minute."""
+        if now - self._block_start_s < _BLOCK_S:
+            return
+        seconds = min(now - self._block_start_s, _LONGEST_BLOCK_S)
+        self._block_start_s = now
+        live = [sensor for sensor in self.sensors if not sensor.dead and sensor.block_count]
+        for health in self._health:
+            health.judge_block(live, now)
+        in_gas = self.response is not None and self.response >= self.gate
+        for sensor in live:
+            if sensor.baseline is None or sensor not in self.voters:
+                continue
+            level = sensor.block_sum / sensor.block_count
+            if cold:
+                sensor.baseline.follow_cold(level, seconds)
+            elif warming:
+                sensor.baseline.follow_warm_up(level)
+            elif in_gas or level - sensor.baseline.ambient >= sensor.gate:
+                sensor.baseline.follow_gas(level, seconds)
+            else:
+                peak_to_peak = sensor.block_high - sensor.block_low
+                sensor.baseline.follow_clean_air(level, peak_to_peak, seconds)
+        for sensor in self.sensors:
+            sensor.start_block()
+        self._set_gate()
+
+    def _set_gate(self) -> None:
+        for sensor in self.sensors:
+            sensor.set_gate()
+        self.gate = median(sensor.gate for sensor in self.voters or self.sensors)
+
+    def _guess_baseline(self, sensor: Sensor) -> Baseline:
+        """A sensor that joins late must not take the gas that the others see for clean air."""
+        level = sensor.level - max(self.response or 0.0, 0.0)
+        highest = HIGHEST_CLEAN_LEVEL.get(self.sensor_type, math.inf)
+        baseline = Baseline.first_guess(min(level, highest))
+        if not sensor.railed:
+            sensor.baseline = baseline
+            if self.response is None and self._settling_samples:
+                self._guessed.append(sensor)
+        return baseline
+
+    def _refine_guesses(self, despike: bool) -> None:
+        """The first sample may be a spike; a median of three is not."""
+        guessed, self._guessed = self._guessed, []
+        self._settling_samples = self._settling_samples - 1 if despike else 0
+        if despike:
+            self.response = None
+            for sensor in guessed:
+                sensor.baseline = None

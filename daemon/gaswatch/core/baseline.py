@@ -1,0 +1,99 @@
+"""A sensor's clean-air level and noise, which follow weather and ageing but not a leak.
+
+Falling is always followed, since it can only make the detector keener. Rising is what a leak
+looks like, so it is followed on two short leashes:
+
+- `ambient`, which responses are measured from, follows the weather within hours, but never
+  beyond WEATHER above `anchor`. In gas it sinks back to `anchor`, which returns whatever it took
+  from the start of a creeping leak.
+- `anchor` follows seasons and ageing, and is too slow to matter within a week.
+
+`reference` is where the last calibration found the sensor, and only measures drift.
+"""
+
+import math
+from collections import deque
+from statistics import median
+
+from gaswatch.core.memory import StoredBaseline
+
+HOUR_S = 3600.0
+DAY_S = 24 * HOUR_S
+
+WEATHER = 0.3
+WEATHER_RISE_PER_S = 0.15 / HOUR_S
+AGEING_RISE_PER_S = 0.03 / DAY_S
+# A faint response that lasts for weeks is a changed sensor. A larger one is never learned.
+LEARNABLE_RESPONSE = 1.0
+# New parts settle for two days, and the air at a first start may have been bad.
+BURN_IN_S = 2 * DAY_S
+PLAUSIBLE_FALL, PLAUSIBLE_RISE = math.log(3), math.log(2)
+
+_AMBIENT_TAU_S = 600.0
+_SINK_TAU_S = 6 * HOUR_S
+_NOISE_BLOCKS, _LEAST_NOISE_BLOCKS = 15, 5
+
+
+class Baseline:
+    __slots__ = ("_ranges", "age_s", "ambient", "anchor", "noise", "reference")
+
+    def __init__(self, stored: StoredBaseline) -> None:
+        self.ambient = stored.ambient
+        self.anchor = stored.anchor
+        self.reference = stored.reference
+        self.noise = stored.noise
+        """Peak to peak within a minute: the FDS gate's V_noise.diff, as a level."""
+        self.age_s = stored.age_s
+        self._ranges: deque[float] = deque(maxlen=_NOISE_BLOCKS)
+
+    @classmethod
+    def first_guess(cls, level: float) -> "Baseline":
+        return cls(StoredBaseline(level, level, level, noise=0.0, age_s=0.0))
+
+    def stored(self) -> StoredBaseline:
+        return StoredBaseline(self.ambient, self.anchor, self.reference, self.noise, self.age_s)
+
+    @property
+    def drifted(self) -> bool:
+        return not -PLAUSIBLE_FALL < self.anchor - self.reference < PLAUSIBLE_RISE
+
+    def follow_warm_up(self, level: float) -> None:
+        """A warming sensor reads high, so its lowest level so far is the best guess."""
+        if self.age_s == 0:
+            self.ambient = self.anchor = self.reference = min(self.ambient, level)
+
+    def follow_clean_air(self, level: float, peak_to_peak: float, seconds: float) -> None:
+        self._ranges.append(peak_to_peak)
+        if len(self._ranges) >= _LEAST_NOISE_BLOCKS:
+            self.noise = median(self._ranges)  # A spike or a puff spoils one block, not this.
+        change = _approach(level - self.ambient, seconds, _AMBIENT_TAU_S)
+        self._move_ambient(min(change, WEATHER_RISE_PER_S * seconds))
+        burning_in = self.age_s < BURN_IN_S
+        change = _approach(self.ambient - self.anchor, seconds, HOUR_S if burning_in else DAY_S)
+        self.anchor += min(change, AGEING_RISE_PER_S * seconds)
+        if burning_in:
+            self.reference = self.anchor
+        self.age_s += seconds
+
+    def follow_gas(self, level: float, seconds: float) -> None:
+        if self.ambient > self.anchor:
+            self.ambient += _approach(self.anchor - self.ambient, seconds, _SINK_TAU_S)
+        if 0 < level - self.ambient < LEARNABLE_RESPONSE:
+            self.ambient += AGEING_RISE_PER_S * seconds
+            self.anchor += AGEING_RISE_PER_S * seconds
+        self.age_s += seconds
+
+    def follow_cold(self, level: float, seconds: float) -> None:
+        """Keep watching from the new low, but leave `anchor` to return to."""
+        self.ambient += min(_approach(level - self.ambient, seconds, _AMBIENT_TAU_S), 0.0)
+
+    def expect_weather(self, shift: float) -> None:
+        """Move ahead of a reported change. A false report can do no more than weather could."""
+        self._move_ambient(max(shift, min(self.anchor - WEATHER - self.ambient, 0.0)))
+
+    def _move_ambient(self, change: float) -> None:
+        self.ambient = min(self.ambient + change, self.anchor + WEATHER)
+
+
+def _approach(distance: float, seconds: float, tau_s: float) -> float:
+    return -distance * math.expm1(-seconds / tau_s)

@@ -1,0 +1,282 @@
+"""The whole pipeline for one board: frames and ticks in, events out."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from gaswatch.core import calibration
+from gaswatch.core.alarms import CoAlarm, MethaneAlarm
+from gaswatch.core.conditioning import Conditioner
+from gaswatch.core.events import (
+    Alarm,
+    CalibrationChange,
+    Event,
+    FaultChange,
+    SensorState,
+    State,
+    Status,
+)
+from gaswatch.core.faults import BOARD_SILENT
+from gaswatch.core.frames import Frame, Layout
+from gaswatch.core.memory import Memory
+from gaswatch.core.model import UNKNOWN_GAS, Model
+from gaswatch.core.physics import fraction_of
+from gaswatch.core.reading import CO, METHANE, Reader, Reading, blank_reading
+from gaswatch.core.settings import Settings
+from gaswatch.core.span import correction_for
+from gaswatch.errors import UserError
+
+SILENCE_S = 7.0
+"""Three missed frames, and a little more."""
+
+_CO_HOLD_S = 10.0
+_BOARD_CO_PPM = 100.0
+
+
+class Detector:
+    """`warm`: the sensors are warm at the first frame. `starts_clean`: in clean air, too."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        model: Model,
+        settings: Settings | None = None,
+        memory: Memory | None = None,
+        *,
+        warm: bool = False,
+        starts_clean: bool = False,
+    ) -> None:
+        require_fit(layout, model)
+        self.layout = layout
+        self.model = model
+        self._settings = settings = settings or Settings()
+        self._memory = memory = memory or Memory()
+        floors = {kind: model.gate_floor.get(kind, 0.0) for kind in model.sensor_types}
+        self.conditioner = Conditioner(layout, floors, memory, warm=warm, starts_clean=starts_clean)
+        self._reader = Reader(model, self.conditioner, settings)
+        hold_s = _CO_HOLD_S if layout.heater == "constant" and not layout.raw else 0.0
+        levels = memory.alarms
+        self._co = CoAlarm(settings.co, levels.get(CO, "clear"), memory.co_exposure, hold_s)
+        methane = MethaneAlarm(settings.ch4, levels.get(METHANE, "clear"))
+        alarms: dict[str, MethaneAlarm | CoAlarm] = {METHANE: methane, CO: self._co}
+        self._alarms = {gas: alarm for gas, alarm in alarms.items() if gas in model.gases}
+        self._ranges = {METHANE: settings.ch4.range_ppm, CO: settings.co.range_ppm}
+        self._unannounced = set(self._alarms)
+        self._faults: tuple[str, ...] = ()
+        self._time_s: float | None = None
+        self._apply_spans()
+
+    def feed(self, frame: Frame, other_faults: Sequence[str] = ()) -> list[Event]:
+        """Alarms come first and the state last. `other_faults` are the host's, to publish too."""
+        conditioner, now = self.conditioner, frame.time_s
+        conditioner.update(frame, self.in_alarm)
+        reading = self._reader.read(now)
+        events: list[Event] = []
+        # A first sample has no neighbour yet to show whether it is a spike.
+        if self._time_s is not None or self.layout.raw:
+            self._update_alarms(reading, now, events)
+        else:
+            self._limit_figures(reading)
+        self._time_s = now
+        faults = (*conditioner.faults(), *other_faults)
+        status: Status = "degraded" if faults else "ok"
+        if conditioner.blind:
+            status = "fault"
+        elif conditioner.warm_up.left_s:
+            status = "warming"
+        return self._report(events, now, status, reading, faults, conditioner.sensor_states())
+
+    def tick(self, silent_s: float, other_faults: Sequence[str] = ()) -> list[Event]:
+        """The board has sent nothing for `silent_s`. An alarm in force stays in force."""
+        if silent_s < SILENCE_S:
+            return []
+        now = (self._time_s or 0.0) + silent_s
+        reading = blank_reading(self.model.gases)
+        events: list[Event] = []
+        self._announce(reading, now, events)
+        return self._report(events, now, "fault", reading, (BOARD_SILENT, *other_faults), ())
+
+    @property
+    def in_alarm(self) -> bool:
+        """At a warning or worse."""
+        return any(alarm.level != "clear" for alarm in self._alarms.values())
+
+    def memory(self) -> Memory:
+        levels = self._memory.alarms | {gas: alarm.level for gas, alarm in self._alarms.items()}
+        memory = self.conditioner.remember(self._memory)
+        return replace(memory, alarms=levels, co_exposure=self._co.exposure)
+
+    def board_thresholds(self) -> tuple[float | None, ...]:
+        """For each channel, the share of the supply at which the board alarms by itself."""
+        thresholds: list[float | None] = [None] * len(self.layout.channels)
+        for gas, ppm in ((METHANE, self._settings.ch4.alarm_ppm), (CO, _BOARD_CO_PPM)):
+            bank = self.conditioner.banks.get(self.model.main_type.get(gas, ""))
+            for sensor in bank.voters if bank else ():
+                response = self.model.curves[gas][sensor.channel.sensor_type].response(ppm)
+                if sensor.correction:
+                    response = sensor.correction.invert(response)
+                if sensor.baseline:
+                    level = sensor.baseline.anchor + response
+                    thresholds[sensor.index] = fraction_of(level, sensor.channel.load_kohm)
+        return tuple(thresholds)
+
+    def zero(
+        self, frames: Sequence[Frame], *, remote: bool = False, force: bool = False
+    ) -> CalibrationChange:
+        """Store `frames` as clean air. `force` is for someone on the spot who knows that it is."""
+        if (self.in_alarm or self.conditioner.past_gate) and (remote or not force):
+            raise UserError(
+                "gas is detected, so this is not clean air. Air the room and try again. If the "
+                "air is clean and a sensor has changed, run gaswatch calibrate zero --force."
+            )
+        self._require_warm()
+        seconds = frames[-1].time_s - frames[0].time_s if frames else 0.0
+        if seconds < calibration.LEAST_ZERO_S:
+            raise UserError(
+                f"only {seconds:.0f} s of readings; a zero needs {calibration.LEAST_ZERO_S:.0f} s."
+            )
+        summaries = calibration.summarise(self.layout, frames)
+        calibration.require_settled(summaries)
+        baselines, memory = calibration.clean_air_baselines(summaries), self.memory()
+        if remote:
+            baselines = {
+                key: calibration.no_less_keen(baseline, memory.baselines.get(key))
+                for key, baseline in baselines.items()
+            }
+        numb = memory.numb if remote else ()
+        self._memory = replace(memory, baselines=memory.baselines | baselines, numb=numb)
+        self.conditioner.restore(self._memory)
+        return CalibrationChange(self._time_s or 0.0, "zero")
+
+    def span(self, frames: Sequence[Frame], gas: str, ppm: float) -> CalibrationChange:
+        """Correct the sensors from `frames`, which are all in `ppm` of `gas`."""
+        self._require_warm()
+        sensors = [sensor for sensor in self.conditioner.sensors if not sensor.fault]
+        summaries, spans = calibration.summarise(self.layout, frames), self._memory.spans
+        span = calibration.measure_span(summaries, sensors, self.model, spans, gas, ppm)
+        self._memory = replace(self._memory, spans=(*spans, span))
+        self._apply_spans()
+        return CalibrationChange(self._time_s or 0.0, "span", gas, ppm)
+
+    def undo_span(self) -> CalibrationChange:
+        if not self._memory.spans:
+            raise UserError("there is no span calibration to undo.")
+        *earlier, undone = self._memory.spans
+        self._memory = replace(self._memory, spans=tuple(earlier))
+        self._apply_spans()
+        return CalibrationChange(self._time_s or 0.0, "undo", undone.gas, undone.ppm)
+
+    def _require_warm(self) -> None:
+        if left_s := self.conditioner.warm_up.left_s:
+            raise UserError(f"the sensors are warming up. Try again in {left_s / 60:.0f} min.")
+
+    def _apply_spans(self) -> None:
+        spans, sensors = self._memory.spans, self.conditioner.sensors
+        for sensor in sensors:
+            kind = sensor.channel.sensor_type
+            sensor.correction = correction_for(sensor.key, kind, spans, self.model)
+        corrected = {sensor.key for sensor in sensors if sensor.correction}
+        self._reader.spanned = {span.gas for span in spans if corrected & span.responses.keys()}
+
+    def _update_alarms(self, reading: Reading, now: float, events: list[Event]) -> None:
+        changed = {}
+        for gas, alarm in self._alarms.items():
+            before = alarm.level
+            alarm.update(reading.bounds[gas], now)
+            if alarm.level != before:
+                changed[gas] = before
+        self._limit_figures(reading)
+        for gas, before in changed.items():
+            self._unannounced.discard(gas)
+            level = self._alarms[gas].level
+            events.append(Alarm(now, gas, level, before, reading.ppm[gas], self._why(gas, reading)))
+        if self._unannounced:
+            self._announce(reading, now, events)
+
+    def _announce(self, reading: Reading, now: float, events: list[Event]) -> None:
+        """Say once where each alarm stands, but never `clear` for a gas that nothing has seen."""
+        for gas in sorted(self._unannounced):
+            level = self._alarms[gas].level
+            if level != "clear" or reading.bounds[gas].seen:
+                self._unannounced.remove(gas)
+                reason = (
+                    self._why(gas, reading) if level == "clear" else "in force before a restart"
+                )
+                events.append(Alarm(now, gas, level, None, reading.ppm[gas], reason))
+
+    def _why(self, gas: str, reading: Reading) -> str:
+        alarm, ppm = self._alarms[gas], reading.ppm[gas]
+        reason = alarm.reason()
+        if alarm.level == "clear":
+            return reason
+        if self.conditioner.warm_up.left_s:
+            return f"more than warm-up explains: {reason}"
+        if reading.gas == UNKNOWN_GAS:
+            return f"unknown gas, read as {gas}: {reason}"
+        if ppm is not None and reading.bounds[gas].at_least > ppm and not alarm.over_range:
+            return f"{reason}, allowing for the sensor's lag"
+        return reason
+
+    def _limit_figures(self, reading: Reading) -> None:
+        """Past its range a sensor only says "more than this", and only once the alarm agrees."""
+        if not self._co.steady:
+            reading.unname(CO)
+        for gas, alarm in self._alarms.items():
+            ppm = reading.ppm[gas]
+            if ppm is not None and ppm > self._ranges[gas]:
+                reading.withhold(gas)
+                if alarm.over_range:
+                    reading.ppm[gas] = self._ranges[gas]
+
+    def _report(
+        self,
+        events: list[Event],
+        now: float,
+        status: Status,
+        reading: Reading,
+        faults: tuple[str, ...],
+        sensors: tuple[SensorState, ...],
+    ) -> list[Event]:
+        if faults != self._faults:
+            events += [FaultChange(now, new, True) for new in faults if new not in self._faults]
+            events += [FaultChange(now, old, False) for old in self._faults if old not in faults]
+            self._faults = faults
+        levels, over_range = {}, False
+        for gas, alarm in self._alarms.items():
+            levels[gas] = alarm.level
+            over_range = over_range or alarm.over_range
+        events.append(
+            State(
+                now,
+                status,
+                reading.gas,
+                reading.ppm,
+                reading.ppm_range,
+                over_range,
+                "span" if self._reader.spanned else self.model.calibration,
+                faults,
+                sensors,
+                levels,
+                self._co.exposure,
+                self.conditioner.warm_up.left_s,
+            )
+        )
+        return events
+
+
+def require_fit(layout: Layout, model: Model) -> None:
+    kinds = layout.indices_by_type()
+    if not any(kind in kinds for kind in model.sensor_types):
+        problem = (
+            f"it reads {', '.join(model.sensor_types)}, and the sensors are {', '.join(kinds)}"
+        )
+    elif layout.raw != model.raw:
+        problem = "one has raw values and the other has volts, counts or kΩ"
+    elif layout.heater != model.heater:
+        problem = f"it is for a {model.heater} heater, and this heater is {layout.heater}"
+    else:
+        return
+    raise UserError(
+        f"the model does not fit these sensors: {problem}. "
+        "Choose another model, or make one with gaswatch train."
+    )

@@ -1,0 +1,27 @@
+"""Faults are named `<source>:<kind>`, such as `mq4_2:open`. This says what each one means."""
+
+MEANINGS = {
+    "open": "{source} reads zero. Check its wires and its socket.",
+    "shorted": "{source} jumped to the supply voltage. Check its load resistor and ground wire.",
+    "missing": "{source} gave no value.",
+    "stuck": "{source} does not move while the others do. Check its wiring, or replace it.",
+    "noisy": "{source} jumps about. Look for a loose contact.",
+    "numb": "{source} reads far less than the others. Check its heater, or replace it.",
+    "disagrees": "{source} reads far more than the others. If it is new, calibrate zero.",
+    "drifted": "{source} has drifted far from its calibration. Calibrate zero in clean air.",
+    "lost": "No {source} sensor works, so its gas is not watched.",
+    "absent": "There is no {source} sensor, so its gas is not watched.",
+    "cold": "Every sensor has gone cold. Check the heaters' supply; if it is on, calibrate zero.",
+    "low": "The supply voltage is too low for true readings. Use a stronger supply or cable.",
+    "silent": "The board sends nothing. Check its cable, then run gaswatch doctor.",
+}
+
+BOARD_SILENT = "board:silent"
+SUPPLY_LOW = "supply:low"
+HEATERS_COLD = "heaters:cold"
+
+
+def describe(fault: str) -> str:
+    """The fault in plain words, with its remedy. One that is not known comes back as it is."""
+    source, _, kind = fault.partition(":")
+    return MEANINGS[kind].format(source=source) if kind in MEANINGS else fault

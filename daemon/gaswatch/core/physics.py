@@ -1,0 +1,53 @@
+"""Facts about the divider circuit and about MQ sensors.
+
+A *level* is ln(1 kΩ / R). Gas, weather and ageing all scale a sensor's resistance, so on this
+scale they add, and a response is a level minus the ambient level.
+"""
+
+import math
+
+import numpy as np
+
+ADC_STEP = 1 / 1024
+OPEN_FRACTION = 1.5 * ADC_STEP
+RAIL_FRACTION = 1 - 5 * ADC_STEP
+
+CYCLED_TYPE = "mq7"
+
+# No MQ part is this conductive in clean air, so a first start in thick gas is not learned.
+HIGHEST_CLEAN_LEVEL = {"mq4": -math.log(5.0), "mq7": -math.log(5.0)}
+
+# Hanwei's datasheet plots: resistance relative to 20 °C and 33 % RH.
+_CLIMATE_C = (-10.0, 5.0, 20.0, 50.0)
+_DRY_PCT, _HUMID_PCT = 33.0, 85.0
+_DRY_AND_HUMID = {
+    "mq4": ((1.28, 1.09, 1.00, 0.90), (1.09, 0.95, 0.85, 0.72)),
+    "mq7": ((1.44, 1.12, 1.00, 0.86), (1.17, 0.97, 0.86, 0.74)),
+}
+
+
+def level_of(fraction: float, load_kohm: float) -> float:
+    """The level of a sensor whose load resistor shows `fraction` of the supply."""
+    fraction = min(max(fraction, OPEN_FRACTION), RAIL_FRACTION)
+    return math.log(fraction / ((1 - fraction) * load_kohm))
+
+
+def fraction_of(level: float, load_kohm: float) -> float:
+    return 1 - 1 / (1 + load_kohm * math.exp(level))
+
+
+def level_step(fraction: float) -> float:
+    """How far one ADC count moves the level at this point of the scale."""
+    return ADC_STEP / max(fraction * (1 - fraction), ADC_STEP)
+
+
+def climate_shift(
+    sensor_type: str, temperature_c: float | None, humidity_pct: float | None
+) -> float:
+    """How far the weather moves a level. What is not known counts as the reference climate."""
+    if sensor_type not in _DRY_AND_HUMID:
+        return 0.0
+    celsius = 20.0 if temperature_c is None else temperature_c
+    dry, humid = (np.interp(celsius, _CLIMATE_C, row) for row in _DRY_AND_HUMID[sensor_type])
+    percent = _DRY_PCT if humidity_pct is None else min(max(humidity_pct, 0.0), 100.0)
+    return -math.log(dry + (humid - dry) * (percent - _DRY_PCT) / (_HUMID_PCT - _DRY_PCT))

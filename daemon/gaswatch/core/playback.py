@@ -1,0 +1,64 @@
+"""Recorded rows through the same pipeline as live frames."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+
+from msgspec import Struct
+
+from gaswatch.core.conditioning import Conditioner
+from gaswatch.core.detector import Detector
+from gaswatch.core.events import Event
+from gaswatch.core.frames import Frame, Layout
+from gaswatch.core.memory import Memory
+from gaswatch.core.model import Model, Observation
+from gaswatch.core.settings import Settings
+
+
+class Row(Struct, frozen=True):
+    frame: Frame
+    truth: Mapping[str, float] = {}
+    """The true ppm of each gas for which it is known."""
+    trial: str | None = None
+    group: str | None = None
+    wall_time: float | None = None
+    """Seconds since 1970, where the recording has dates."""
+
+    @property
+    def run(self) -> tuple[str | None, str | None]:
+        """Rows of one run share this. Two groups may use the same names for their trials."""
+        return self.trial, self.trial and self.group
+
+
+def trials(rows: Iterable[Row]) -> Iterator[tuple[bool, Iterator[Row]]]:
+    """Each run of rows, and whether it is a trial: one that starts warm and in clean air."""
+    for (trial, _), run in groupby(rows, lambda row: row.run):
+        yield trial is not None, run
+
+
+def replay(
+    layout: Layout,
+    rows: Iterable[Row],
+    model: Model,
+    settings: Settings | None = None,
+    memory: Memory | None = None,
+    *,
+    warm: bool = False,
+) -> Iterator[tuple[Row, list[Event]]]:
+    """Each row with the events that it gives, of which the last is its state."""
+    for is_trial, run in trials(rows):
+        detector = Detector(layout, model, settings, memory, warm=warm, starts_clean=is_trial)
+        for row in run:
+            yield row, detector.feed(row.frame)
+
+
+def observe(
+    layout: Layout, rows: Iterable[Row], *, warm: bool = False
+) -> Iterator[tuple[Row, Observation]]:
+    """What a model would be shown for each labelled row, on either side of the gate."""
+    floors = dict.fromkeys(layout.indices_by_type(), 0.0)
+    for is_trial, run in trials(rows):
+        conditioner = Conditioner(layout, floors, Memory(), warm=warm, starts_clean=is_trial)
+        for row in run:
+            conditioner.update(row.frame)
+            if row.truth and not conditioner.warm_up.left_s and not conditioner.blind:
+                yield row, conditioner.observation()

@@ -1,0 +1,57 @@
+"""The thresholds that users can set. These are also the config's `alarms` section."""
+
+from itertools import pairwise
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Ppm = Annotated[float, Meta(gt=0, le=1_000_000)]
+Seconds = Annotated[float, Meta(ge=0, le=3600)]
+Minutes = Annotated[float, Meta(gt=0, le=100_000)]
+Hysteresis = Annotated[float, Meta(ge=0, le=0.9)]
+Standard = Literal["en50291", "ul2034"]
+
+# (ppm, minutes to alarm). Each point lies near the geometric middle of the standard's window,
+# which leaves the most room for error in the reading. EN 50291's last point is early because
+# its 3 minutes at 300 ppm must also hold the sensor's lag and a heater cycle.
+EXPOSURE_CURVES: dict[Standard, tuple[tuple[float, float], ...]] = {
+    "en50291": ((30, 240), (50, 73), (100, 20), (240, 1.5)),
+    "ul2034": ((35, 960), (70, 120), (150, 22), (400, 7), (1000, 1.5)),
+}
+
+
+class MethaneSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    warning_ppm: Ppm = 1000
+    alarm_ppm: Ppm = 2000
+    critical_ppm: Ppm = 4400
+    range_ppm: Ppm = 10_000
+    hysteresis: Hysteresis = 0.2
+    clear_after_s: Seconds = 15
+    lag_compensation: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.warning_ppm <= self.alarm_ppm <= self.critical_ppm:
+            raise ValueError(
+                f"warning_ppm ({self.warning_ppm:g}), alarm_ppm ({self.alarm_ppm:g}) and "
+                f"critical_ppm ({self.critical_ppm:g}) must rise in that order"
+            )
+
+
+class CoSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    warning_ppm: Ppm = 35
+    warning_after_s: Seconds = 60
+    standard: Standard = "en50291"
+    exposure: tuple[tuple[Ppm, Minutes], ...] = ()
+    """(ppm, minutes to alarm) points that replace the standard's."""
+    range_ppm: Ppm = 2000
+    hysteresis: Hysteresis = 0.2
+    clear_after_s: Seconds = 60
+
+    def __post_init__(self) -> None:
+        if any(b[0] <= a[0] or b[1] > a[1] for a, b in pairwise(self.exposure)):
+            raise ValueError("exposure must list [ppm, minutes] with ppm rising, minutes falling")
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    ch4: MethaneSettings = MethaneSettings()
+    co: CoSettings = CoSettings()

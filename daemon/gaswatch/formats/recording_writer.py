@@ -1,0 +1,75 @@
+"""Writes rows in the recording format."""
+
+import csv
+from collections.abc import Collection, Sequence
+from typing import Literal, TextIO
+
+from gaswatch.core.frames import DEFAULT_LOAD_KOHM, NOMINAL_SUPPLY_V, Channel, Layout
+from gaswatch.core.playback import Row
+from gaswatch.formats.timestamps import iso_time
+
+Extra = Literal["group", "trial", "time", "temperature_c", "humidity_pct"]
+
+
+def as_text(label: str) -> str:
+    """Keep a spreadsheet from running a label as a formula."""
+    label = " ".join(label.split())
+    return f"'{label}" if label.startswith(("=", "+", "-", "@")) else label
+
+
+class RecordingWriter:
+    """Volts are those across 10 kΩ at 5 V whatever the board has, so the file needs no options.
+
+    With `time` among the extras, each row's wall time is written beside `time_s`.
+    """
+
+    def __init__(
+        self,
+        stream: TextIO,
+        layout: Layout,
+        gases: Sequence[str] = (),
+        extras: Collection[Extra] = (),
+        unit: Literal["v", "kohm"] = "v",
+    ) -> None:
+        self._layout, self._gases = layout, gases
+        self._unit = "raw" if layout.raw else unit
+        self._labels = [name for name in ("group", "trial") if name in extras]
+        self._dated = "time" in extras
+        self._conditions = [name for name in ("temperature_c", "humidity_pct") if name in extras]
+        if layout.heater == "cycled":
+            self._conditions.append("heater_phase_s")
+        self._writer = csv.writer(stream, lineterminator="\n")
+        self._writer.writerow(
+            [
+                *self._labels,
+                *["time"] * self._dated,
+                "time_s",
+                *(f"{channel.name}_{self._unit}" for channel in layout.channels),
+                *self._conditions,
+                *(f"{gas}_ppm" for gas in gases),
+            ]
+        )
+
+    def write(self, row: Row) -> None:
+        frame = row.frame
+        cells = [as_text(getattr(row, name) or "") for name in self._labels]
+        if self._dated:
+            cells.append("" if row.wall_time is None else iso_time(row.wall_time))
+        cells.append(f"{round(frame.time_s, 3):.15g}")
+        cells += map(self._value, frame.values, self._layout.channels)
+        cells += [_number(getattr(frame, name)) for name in self._conditions]
+        cells += [_number(row.truth.get(gas)) for gas in self._gases]
+        self._writer.writerow(cells)
+
+    def _value(self, value: float, channel: Channel) -> str:
+        if self._unit == "raw":
+            return _number(value)
+        across_sensor = channel.load_kohm * (1 - value)
+        if self._unit == "kohm":
+            return _number(across_sensor / value if value else None)
+        across_load = DEFAULT_LOAD_KOHM * value
+        return _number(NOMINAL_SUPPLY_V * across_load / (across_load + across_sensor))
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None or value != value else f"{value:.6g}"

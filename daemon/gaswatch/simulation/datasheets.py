@@ -1,0 +1,50 @@
+"""The response curves that simulated parts are drawn around."""
+
+from typing import Literal
+
+from gaswatch.core.model import Curve
+
+Maker = Literal["hanwei", "winsen"]
+MAKERS: tuple[Maker, ...] = ("hanwei", "winsen")
+
+
+def _from_plot(clean_ratio: float, fits: dict[str, tuple[float, float]]) -> dict[str, Curve]:
+    """Curves through clean air that approach a plot's Rs/R0 = a * ppm**b."""
+    return {gas: Curve(-b, (a / clean_ratio) ** (-1 / b)) for gas, (a, b) in fits.items()}
+
+
+_HANWEI_MQ4 = _from_plot(
+    4.4,
+    {
+        "ch4": (11.46, -0.354),
+        "co": (5.41, -0.048),
+        "h2": (9.48, -0.174),
+        "lpg": (13.69, -0.318),
+        "alcohol": (5.92, -0.072),
+    },
+)
+MQ4: dict[Maker, dict[str, Curve]] = {
+    "hanwei": _HANWEI_MQ4,
+    # Only Winsen's methane curve is known; it takes R0 in clean air.
+    "winsen": _HANWEI_MQ4 | _from_plot(1.0, {"ch4": (7.6, -0.62)}),
+}
+
+MQ7_COOL = _from_plot(
+    26.0,
+    {
+        "ch4": (19.88, -0.091),
+        "co": (20.62, -0.658),
+        "h2": (22.85, -0.735),
+        "lpg": (15.0, -0.134),
+        "alcohol": (20.23, -0.066),
+    },
+)
+"""At the end of the heater cycle's low phase, as the datasheet has it."""
+
+MQ7_HOT = MQ7_COOL | {
+    "co": Curve(0.5, 4.0),
+    "lpg": Curve(0.5, 20.0),
+    "alcohol": Curve(0.9, 30.0),
+}
+"""At a constant 5 V. No datasheet covers that, so these three are assumptions: about half the
+cycled response to CO, and the strong response to fuel gas and alcohol that real parts show."""
