@@ -28,8 +28,11 @@ void drive() {
 void begin() {
   TCCR1B = 0;  // Undoes the core's set-up for analogWrite().
   TCCR1A = 0;
-  if (!CYCLED_HEATER) return;
   pinMode(HEATER_PIN, OUTPUT);
+  if (!CYCLED_HEATER) {
+    digitalWrite(HEATER_PIN, HIGH);  // Or a board that has the MOSFET would be blind to CO.
+    return;
+  }
   OCR1A = PULSE_TICKS - 1;
   TCCR1A = _BV(WGM11);  // Fast PWM up to ICR1, which can be written only in such a mode.
   TCCR1B = _BV(WGM13) | _BV(WGM12);

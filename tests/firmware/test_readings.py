@@ -111,6 +111,14 @@ def test_a_flood_of_queries_delays_no_frame(board):
     assert {hello.reset_cause for hello in board.sent(wire.Hello)} == {"power"}
 
 
+def test_constant_build_holds_a_fitted_mosfet_on(board):
+    board.reset()
+    board.run(0.5)
+    board.trace(HEATER)
+    board.run(70)
+    assert [level for _, level in board.changes[HEATER]] == [1]
+
+
 def test_cycled_heater_follows_the_datasheet_and_sampling_avoids_its_edges(power_up):
     board = power_up("cycled")
     board.trace(HEATER, CONVERSION)
