@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from gaswatch.core.events import Level
 from gaswatch.core.frames import HEATER_CYCLE_S, Heater
 
 PROTOCOL_VERSION = 1
@@ -20,7 +21,6 @@ UPTIME_WRAP_MS = 2**32
 MAX_CHANNELS = 16
 MAX_LINE_BYTES = 640
 
-Level = Literal["clear", "warning", "alarm", "critical"]
 ResetCause = Literal["power", "external", "watchdog", "brownout"]
 
 _Uint32 = Annotated[int, Meta(ge=0, lt=2**32)]
