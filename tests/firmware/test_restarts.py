@@ -6,6 +6,8 @@ from gaswatch.formats import wire
 from tests.support.avr import BROWNOUT, RELAY, symbols
 
 WDTCSR, WDE = 0x60, 0x08
+MCUSR, WDRF = 0x54, 0x08
+HARD_RESET_IS_SAFE = 18  # Its offset in `State`.
 both_bootloaders = pytest.mark.parametrize("bootloader", ["optiboot", "old"])
 
 
@@ -70,6 +72,15 @@ def test_hardware_reset_is_never_armed_behind_the_old_bootloader(power_up):
         restart()
         board.run_to_reading()
         assert not board.ram[WDTCSR] & WDE
+
+
+def test_a_hardware_reset_would_trap_the_old_bootloader(power_up):
+    board = power_up(bootloader="old")
+    board.rewrite_saved_state(HARD_RESET_IS_SAFE, b"\x01")
+    board.run_to_reading()
+    board.hang(interrupts_off=True)
+    assert board.run(5) == []
+    assert board.ram[MCUSR] & WDRF
 
 
 def test_heater_cycle_goes_on_after_a_reset(power_up):

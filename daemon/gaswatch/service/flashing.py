@@ -1,13 +1,21 @@
 """Builds the packaged sketch and uploads it, with whichever Arduino tools are installed."""
 
+import contextlib
+import errno
 import shutil
 import subprocess
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
+import serial
+
 from gaswatch.core.frames import Heater
 from gaswatch.errors import UserError
+from gaswatch.formats import wire
+from gaswatch.service import ports
 
 SKETCH = "gaswatch"
 DEBIAN_HARDWARE = Path("/usr/share/arduino/hardware")
@@ -15,6 +23,7 @@ DEBIAN_HARDWARE = Path("/usr/share/arduino/hardware")
 _DEBIAN_PACKAGES = "arduino-builder arduino-core-avr gcc-avr avr-libc avrdude"
 _BUILD_TIMEOUT_S = 600
 _UPLOAD_TIMEOUT_S = 120
+_HELLO_TIMEOUT_S = 15
 _QUOTED_LINES = 8
 
 
@@ -62,8 +71,67 @@ def build(board: Board, heater: Heater, folder: Path) -> Path:
     return output / f"{SKETCH}.ino.hex"
 
 
-def upload(board: Board, image: Path, port: str) -> None:
-    """Write a file from `build` through the board's bootloader, and read it back to check."""
+def free_port(port: str | None) -> str:
+    """The board's port, once sure that it can be opened and that nothing else is using it."""
+    port = port or _only_port()
+    if names := ports.holders(port).values():
+        raise _in_use(port, " and ".join(sorted(set(names))))
+    try:
+        # avrdude ignores the daemon's lock, and another user's daemon is not among the holders.
+        serial.Serial(port, exclusive=True).close()
+    except serial.SerialException as error:
+        if error.errno in (errno.EAGAIN, errno.EBUSY):
+            raise _in_use(port, "another program, probably the daemon") from None
+        if error.errno == errno.EACCES:
+            raise UserError(
+                f"you may not open {port}. Run: sudo usermod -aG dialout $USER, and log in again."
+            ) from None
+        raise UserError(
+            f"{port} is not a serial port that can be opened. Check the cable, or leave --port out."
+        ) from None
+    return port
+
+
+def upload(boards: Sequence[Board], image: Path, port: str) -> None:
+    """Write and verify a file from `build`, through the first board's bootloader that answers."""
+    for board in boards[:-1]:
+        with contextlib.suppress(UserError):
+            _upload(board, image, port)
+            return
+    _upload(boards[-1], image, port)
+
+
+def await_hello(port: str) -> wire.Hello:
+    decoder, deadline = wire.Decoder(), time.monotonic() + _HELLO_TIMEOUT_S
+    with serial.Serial(port, wire.BAUD_RATE, timeout=2, exclusive=True) as link:
+        while time.monotonic() < deadline:
+            for message in decoder.feed(link.readline(wire.MAX_LINE_BYTES)):
+                if isinstance(message, wire.Hello):
+                    return message
+                link.write(wire.encode(wire.Query()))
+    raise UserError(
+        f"the sketch was uploaded, but {port} sends no hello. "
+        "Check that the board is a 16 MHz Uno or Nano, and that nothing is wired to D0 or D1."
+    )
+
+
+def _only_port() -> str:
+    found = ports.candidate_ports()
+    if not found:
+        raise UserError("no Arduino found. Plug it in with a data cable, or give --port.")
+    if len(found) > 1:  # A guess could overwrite some other device's firmware.
+        raise UserError(f"{' and '.join(found)} could each be the board. Choose with --port.")
+    return found[0]
+
+
+def _in_use(port: str, holder: str) -> UserError:
+    return UserError(
+        f"{port} is in use by {holder}. Close any serial monitor, stop the daemon with "
+        "sudo systemctl stop 'gaswatch@*', and start it again after flashing."
+    )
+
+
+def _upload(board: Board, image: Path, port: str) -> None:
     if _has_debian_tools():
         command = [
             *("avrdude", "-q", "-p", "atmega328p", "-c", "arduino", "-D", "-x", "attempts=3"),
@@ -75,8 +143,8 @@ def upload(board: Board, image: Path, port: str) -> None:
             *("--port", port, "--input-file", str(image)),
         ]
     remedy = (
-        "Check the cable and --board: many Nanos have the old bootloader and need "
-        "--board nano-old. Then flash again; a failed upload does the board no harm."
+        "Check that the board is an Uno or Nano with an ATmega328P, and that nothing is wired to "
+        "D0 or D1. Then flash again without --board; a failed upload does the board no harm."
     )
     _run(command, _UPLOAD_TIMEOUT_S, f"the upload to {port} failed", remedy)
 
