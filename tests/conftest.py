@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.mosquitto import Mosquitto, Subscriber
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -19,3 +21,15 @@ def recordings():
         report = pytest.fail if os.environ.get("CI") else pytest.skip
         report(f"needs the real recordings in {RECORDINGS}")
     return RECORDINGS
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as mosquitto:
+        yield mosquitto
+
+
+@pytest.fixture
+def subscriber(broker):
+    with Subscriber(broker.port) as client:
+        yield client

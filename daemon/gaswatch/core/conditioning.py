@@ -127,7 +127,7 @@ class Conditioner:
                         for s in bank.voters
                     ]
                 )
-        return Observation(responses, voted, volts)
+        return Observation(responses, voted, volts, self.past_gate)
 
     def faults(self) -> list[str]:
         faults = self._absent.copy()

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from gaswatch.core import calibration
 from gaswatch.core.alarms import CoAlarm, MethaneAlarm
 from gaswatch.core.conditioning import Conditioner
 from gaswatch.core.events import (
@@ -18,7 +17,7 @@ from gaswatch.core.events import (
 )
 from gaswatch.core.faults import BOARD_SILENT
 from gaswatch.core.frames import Frame, Layout
-from gaswatch.core.memory import Memory
+from gaswatch.core.memory import Calibration, Memory
 from gaswatch.core.model import UNKNOWN_GAS, Model
 from gaswatch.core.physics import fraction_of
 from gaswatch.core.reading import CO, METHANE, Reader, Reading, blank_reading
@@ -120,55 +119,11 @@ class Detector:
                     thresholds[sensor.index] = fraction_of(level, sensor.channel.load_kohm)
         return tuple(thresholds)
 
-    def zero(
-        self, frames: Sequence[Frame], *, remote: bool = False, force: bool = False
-    ) -> CalibrationChange:
-        """Store `frames` as clean air. `force` is for someone on the spot who knows that it is."""
-        if (self.in_alarm or self.conditioner.past_gate) and (remote or not force):
-            raise UserError(
-                "gas is detected, so this is not clean air. Air the room and try again. If the "
-                "air is clean and a sensor has changed, run gaswatch calibrate zero --force."
-            )
-        self._require_warm()
-        seconds = frames[-1].time_s - frames[0].time_s if frames else 0.0
-        if seconds < calibration.LEAST_ZERO_S:
-            raise UserError(
-                f"only {seconds:.0f} s of readings; a zero needs {calibration.LEAST_ZERO_S:.0f} s."
-            )
-        summaries = calibration.summarise(self.layout, frames)
-        calibration.require_settled(summaries)
-        baselines, memory = calibration.clean_air_baselines(summaries), self.memory()
-        if remote:
-            baselines = {
-                key: calibration.no_less_keen(baseline, memory.baselines.get(key))
-                for key, baseline in baselines.items()
-            }
-        numb = memory.numb if remote else ()
-        self._memory = replace(memory, baselines=memory.baselines | baselines, numb=numb)
+    def adopt(self, calibration: Calibration) -> CalibrationChange:
+        self._memory, change = calibration.apply(self.memory(), self._time_s or 0.0)
         self.conditioner.restore(self._memory)
-        return CalibrationChange(self._time_s or 0.0, "zero")
-
-    def span(self, frames: Sequence[Frame], gas: str, ppm: float) -> CalibrationChange:
-        """Correct the sensors from `frames`, which are all in `ppm` of `gas`."""
-        self._require_warm()
-        sensors = [sensor for sensor in self.conditioner.sensors if not sensor.fault]
-        summaries, spans = calibration.summarise(self.layout, frames), self._memory.spans
-        span = calibration.measure_span(summaries, sensors, self.model, spans, gas, ppm)
-        self._memory = replace(self._memory, spans=(*spans, span))
         self._apply_spans()
-        return CalibrationChange(self._time_s or 0.0, "span", gas, ppm)
-
-    def undo_span(self) -> CalibrationChange:
-        if not self._memory.spans:
-            raise UserError("there is no span calibration to undo.")
-        *earlier, undone = self._memory.spans
-        self._memory = replace(self._memory, spans=tuple(earlier))
-        self._apply_spans()
-        return CalibrationChange(self._time_s or 0.0, "undo", undone.gas, undone.ppm)
-
-    def _require_warm(self) -> None:
-        if left_s := self.conditioner.warm_up.left_s:
-            raise UserError(f"the sensors are warming up. Try again in {left_s / 60:.0f} min.")
+        return change
 
     def _apply_spans(self) -> None:
         spans, sensors = self._memory.spans, self.conditioner.sensors

@@ -62,5 +62,12 @@ class CalibrationChange(Struct, frozen=True):
     gas: str | None = None
     ppm: float | None = None
 
+    @property
+    def summary(self) -> str:
+        if self.action == "zero":
+            return "clean air is stored"
+        done = "stored" if self.action == "span" else "undone"
+        return f"the span at {self.ppm:g} ppm {self.gas} is {done}"
+
 
 Event = State | Alarm | FaultChange | CalibrationChange

@@ -13,6 +13,13 @@ MEANINGS = {
     "absent": "There is no {source} sensor, so its gas is not watched.",
     "cold": "Every sensor has gone cold. Check the heaters' supply; if it is on, calibrate zero.",
     "low": "The supply voltage is too low for true readings. Use a stronger supply or cable.",
+    "unfit": "The model does not fit this board. Run gaswatch doctor.",
+    "outdated": "The board speaks another protocol version. Run gaswatch flash.",
+    "unwritable": "The {source} cannot be saved. Check that the disk has room and is writable.",
+    "unreadable": "The stored {source} cannot be read. Check its permissions, then restart.",
+    "damaged": "The stored {source} was damaged, and is kept aside. See the log.",
+    "newer": "The stored {source} is from a newer gaswatch, and is left alone. Upgrade.",
+    "full": "So many events wait for the broker that old ones are being dropped.",
     "silent": "The board sends nothing. Check its cable, then run gaswatch doctor.",
 }
 

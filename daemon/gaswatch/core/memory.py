@@ -1,18 +1,26 @@
 """What a detector must remember across a restart."""
 
-from msgspec import Struct
+from typing import Annotated, Literal
 
-from gaswatch.core.events import Level
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from gaswatch.core.events import CalibrationChange, Level
 from gaswatch.core.frames import Channel, Heater
 from gaswatch.core.physics import CYCLED_TYPE
+from gaswatch.errors import UserError
+
+# Checked on loading, so that a file that is damaged but still parses cannot blind the detector.
+_Level = Annotated[float, Meta(gt=-20, lt=20)]
+_Positive = Annotated[float, Meta(gt=0)]
 
 
 class StoredBaseline(Struct, frozen=True):
     """See `Baseline` for the meaning of each level."""
 
-    ambient: float
-    anchor: float
-    reference: float
+    ambient: _Level
+    anchor: _Level
+    reference: _Level
     noise: float
     age_s: float
 
@@ -21,8 +29,8 @@ class Span(Struct, frozen=True):
     """What each sensor did in a known gas. Corrections are derived, so they suit any model."""
 
     gas: str
-    ppm: float
-    responses: dict[str, float]
+    ppm: _Positive
+    responses: dict[str, _Positive]
 
 
 class Memory(Struct, frozen=True):
@@ -34,7 +42,30 @@ class Memory(Struct, frozen=True):
     numb: tuple[str, ...] = ()
     """Sensors that ignored gas. Clean air cannot show that they have recovered."""
     alarms: dict[str, Level] = {}
-    co_exposure: float = 0.0
+    co_exposure: Annotated[float, Meta(ge=0, le=1)] = 0.0
+
+
+class Calibration(Struct, frozen=True):
+    """A change to a `Memory`, whether a running detector's or a stored one."""
+
+    action: Literal["zero", "span", "undo"]
+    baselines: dict[str, StoredBaseline] = {}
+    span: Span | None = None
+    sensors_checked: bool = False
+    """Someone on the spot may have replaced a sensor, so none is held to be numb any longer."""
+
+    def apply(self, memory: Memory, time_s: float) -> tuple[Memory, CalibrationChange]:
+        span, spans = self.span, memory.spans
+        if self.action == "undo":
+            if not spans:
+                raise UserError("there is no span calibration to undo.")
+            span, spans = spans[-1], spans[:-1]
+        elif span:
+            spans = (*spans, span)
+        numb = () if self.sensors_checked else memory.numb
+        baselines = memory.baselines | self.baselines
+        change = CalibrationChange(time_s, self.action, span and span.gas, span and span.ppm)
+        return replace(memory, baselines=baselines, spans=spans, numb=numb), change
 
 
 def memory_key(channel: Channel, heater: Heater) -> str:

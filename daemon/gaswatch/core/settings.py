@@ -9,6 +9,10 @@ Ppm = Annotated[float, Meta(gt=0, le=1_000_000)]
 Seconds = Annotated[float, Meta(ge=0, le=3600)]
 Minutes = Annotated[float, Meta(gt=0, le=100_000)]
 Hysteresis = Annotated[float, Meta(ge=0, le=0.9)]
+Exposure = Annotated[
+    tuple[tuple[Ppm, Minutes], ...],
+    Meta(description="a list of [ppm, minutes to alarm], such as [[30, 240], [300, 2]]"),
+]
 Standard = Literal["en50291", "ul2034"]
 
 # (ppm, minutes to alarm). Each point lies near the geometric middle of the standard's window,
@@ -20,7 +24,7 @@ EXPOSURE_CURVES: dict[Standard, tuple[tuple[float, float], ...]] = {
 }
 
 
-class MethaneSettings(Struct, frozen=True, forbid_unknown_fields=True):
+class MethaneSettings(Struct, frozen=True):
     warning_ppm: Ppm = 1000
     alarm_ppm: Ppm = 2000
     critical_ppm: Ppm = 4400
@@ -37,12 +41,12 @@ class MethaneSettings(Struct, frozen=True, forbid_unknown_fields=True):
             )
 
 
-class CoSettings(Struct, frozen=True, forbid_unknown_fields=True):
+class CoSettings(Struct, frozen=True):
     warning_ppm: Ppm = 35
     warning_after_s: Seconds = 60
     standard: Standard = "en50291"
-    exposure: tuple[tuple[Ppm, Minutes], ...] = ()
-    """(ppm, minutes to alarm) points that replace the standard's."""
+    exposure: Exposure = ()
+    """Replaces the standard's curve."""
     range_ppm: Ppm = 2000
     hysteresis: Hysteresis = 0.2
     clear_after_s: Seconds = 60
@@ -52,6 +56,6 @@ class CoSettings(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("exposure must list [ppm, minutes] with ppm rising, minutes falling")
 
 
-class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+class Settings(Struct, frozen=True):
     ch4: MethaneSettings = MethaneSettings()
     co: CoSettings = CoSettings()

@@ -1,5 +1,6 @@
 """The detector's events as MQTT payloads: see docs/mqtt.md."""
 
+import os
 from collections.abc import Callable
 from typing import Literal
 
@@ -7,7 +8,8 @@ from msgspec import Struct
 
 from gaswatch.core.events import Alarm, Event, FaultChange, Level, State, Status
 from gaswatch.core.faults import describe
-from gaswatch.core.frames import NOMINAL_SUPPLY_V
+from gaswatch.core.frames import NOMINAL_SUPPLY_V, Heater
+from gaswatch.core.settings import Settings
 from gaswatch.formats.timestamps import iso_time
 
 TOPIC_ROOT = "gaswatch"
@@ -34,6 +36,8 @@ class StatePayload(Struct):
     alarms: dict[str, Level]
     co_exposure: float
     warm_up_left_s: int
+    hushed: bool = False
+    testing: bool = False
 
 
 class AlarmPayload(Struct):
@@ -68,11 +72,33 @@ class CalibrationEvent(EventPayload, tag="calibration"):
     ppm: float | None
 
 
+class ActionEvent(EventPayload, tag="action"):
+    action: Literal["hush", "test"]
+    source: Literal["button", "mqtt", "local"]
+    test: bool
+
+
+class InfoPayload(Struct):
+    """What does not change from frame to frame."""
+
+    version: str
+    firmware: str | None
+    heater: Heater
+    sensors: tuple[str, ...]
+    gases: tuple[str, ...]
+    thresholds: Settings
+
+
+AnyEvent = AlarmEvent | FaultEvent | CalibrationEvent | ActionEvent
 Payload = StatePayload | AlarmPayload | EventPayload
 
 
 def topic(name: str, subtopic: str) -> str:
     return f"{TOPIC_ROOT}/{name}/{subtopic}"
+
+
+def new_event_id() -> str:
+    return os.urandom(16).hex()
 
 
 def messages_for(

@@ -1,0 +1,57 @@
+"""Requests to the daemon and its answers, over MQTT or the local control socket."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from gaswatch.core.frames import Frame, Layout
+from gaswatch.core.memory import Calibration
+from gaswatch.formats.messages import InfoPayload, StatePayload
+
+MAX_PAYLOAD_BYTES = 4096
+"""Of any message that the daemon takes from the broker."""
+
+_Word = Annotated[str, Meta(max_length=128)]
+
+
+class Command(Struct, frozen=True, omit_defaults=True):
+    action: _Word
+    """`hush`, `test` or `calibrate`; locally also `status`, `frames` and `flush`."""
+    id: _Word | int | None = None
+    kind: Literal["zero", "span", "undo"] = "zero"
+    gas: _Word | None = None
+    ppm: float | None = None
+    force: bool = False
+    measured: Calibration | None = None
+    """Taken from a recording, to be adopted instead of one from the latest frames."""
+    after_s: float | None = None
+    """For `frames`: only those later than this, on the frames' clock."""
+
+
+class Snapshot(Struct, frozen=True):
+    """The answer to `status`."""
+
+    info: InfoPayload
+    state: StatePayload | None
+    port: str | None
+    board_problem: str | None
+    broker_problem: str | None
+    """None while connected."""
+    supply_v: float | None
+    events_waiting: int
+
+
+class Frames(Struct, frozen=True):
+    """The answer to `frames`: up to the last five minutes."""
+
+    layout: Layout
+    frames: tuple[Frame, ...]
+    warm: bool
+
+
+class Response(Struct, frozen=True, omit_defaults=True):
+    id: str | int | None
+    ok: bool
+    message: str
+    snapshot: Snapshot | None = None
+    frames: Frames | None = None

@@ -1,0 +1,41 @@
+"""What all stored files share: a format version, and what can be wrong with one."""
+
+import sqlite3
+from pathlib import Path
+
+from gaswatch.errors import UserError
+
+_BUSY_TIMEOUT_S = 5.0
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+class DamagedError(UserError):
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(f"{path} is damaged ({cause}). Restore it from a backup, or remove it.")
+
+
+class NewerFormatError(UserError):
+    def __init__(self, path: Path, version: int) -> None:
+        super().__init__(f"{path} has format {version}, from a newer gaswatch. Upgrade gaswatch.")
+
+
+def is_damage(error: BaseException) -> bool:
+    """As opposed to a disk that is full, read-only or busy."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return isinstance(error, DamagedError) or code in _DAMAGE
+
+
+def open_database(path: Path, version: int, schema: str | None) -> sqlite3.Connection:
+    """With a `schema`, the file is created if need be. Without, it is opened read-only."""
+    uri = f"{path.absolute().as_uri()}?mode={'ro' if schema is None else 'rwc'}"
+    database = sqlite3.connect(uri, _BUSY_TIMEOUT_S, uri=True, check_same_thread=False)
+    try:
+        (found,) = database.execute("PRAGMA user_version").fetchone()
+        if found > version:
+            raise NewerFormatError(path, found)
+        if found == 0 and schema is not None:
+            database.executescript(f"BEGIN; {schema}; PRAGMA user_version = {version}; COMMIT")
+    except BaseException:
+        database.close()
+        raise
+    return database
