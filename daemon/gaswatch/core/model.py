@@ -41,6 +41,8 @@ class Observation(Struct, frozen=True):
     """What the sensors of the type agree on."""
     volts: Mapping[str, tuple[float, ...]]
     """The same sensors across 10 kΩ at 5 V, which is what the published methods use."""
+    past_gate: bool = True
+    """Whether the FDS gate is open. Only training sees observations for which it is not."""
 
 
 class Estimate(Struct, frozen=True):

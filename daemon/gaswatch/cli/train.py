@@ -1,0 +1,68 @@
+"""`gaswatch train`."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+from zipfile import is_zipfile
+
+from gaswatch.cli.recording_options import add_recording_options, read_recording
+from gaswatch.errors import UserError
+from gaswatch.formats.model_file import save_model
+from gaswatch.training.card import model_card
+from gaswatch.training.options import DEFAULT_METHOD, METHODS, TUNINGS, Options
+from gaswatch.training.samples import load_samples
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="labelled recordings")
+    parser.add_argument(
+        "--output", required=True, type=Path, metavar="M", help="the model, such as kitchen.npz"
+    )
+    parser.add_argument(
+        "--method",
+        choices=METHODS,
+        default=DEFAULT_METHOD,
+        help="the default is made for boards it has not seen; the others are the published ones",
+    )
+    parser.add_argument(
+        "--tuning",
+        choices=TUNINGS,
+        default="pso",
+        help="how C and γ are chosen; paper is PSO with 81 particles, 10 iterations and 10 folds",
+    )
+    parser.add_argument("--seed", type=_seed, default=0, help="the same seed gives the same model")
+    parser.add_argument("--warm", action="store_true", help="the sensors are warm at the start")
+    parser.add_argument(
+        "--datasheet-groups",
+        metavar="PATTERN",
+        help="for simulated boards: ppm follows the groups that match, and its range covers all",
+    )
+    add_recording_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from gaswatch.training.fit import fit_model  # Slow to import, and --help needs none of it.
+
+    _require_room_for(args.output)
+    samples = load_samples(args.files, partial(read_recording, args=args), warm=args.warm)
+    options = Options(args.method, TUNINGS[args.tuning], args.seed, args.datasheet_groups, True)
+    model = fit_model(samples, options)
+    save_model(model, args.output)
+    print(model_card(model, args.output.name), end="")
+    return 0
+
+
+def _seed(text: str) -> int:
+    if not 0 <= int(text) < 2**32:
+        raise argparse.ArgumentTypeError(f"{text} is not from 0 to {2**32 - 1}")
+    return int(text)
+
+
+def _require_room_for(output: Path) -> None:
+    """Before the training, not after it."""
+    if not output.parent.is_dir():
+        raise UserError(f"there is no folder {output.parent}. Make it, or give another --output.")
+    if output.exists() and not (
+        (output.is_file() and is_zipfile(output)) or output.suffix == ".npz"
+    ):
+        raise UserError(f"{output} exists and is no model. Give another --output.")

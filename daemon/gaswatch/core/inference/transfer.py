@@ -1,0 +1,117 @@
+"""The default method, which is made to work on a board that it was not trained on."""
+
+from collections.abc import Collection
+from functools import cached_property, lru_cache
+from math import asinh, exp
+
+import numpy as np
+
+from gaswatch.core.inference.arrays import Array, lift_one, require
+from gaswatch.core.inference.band import Band
+from gaswatch.core.inference.base import UNKNOWN, TrainedModel, gases_in
+from gaswatch.core.inference.kernel import Svc
+from gaswatch.core.inference.prototypes import Prototypes
+from gaswatch.core.inference.quantifier import Quantifier
+from gaswatch.core.inference.voting import pairings
+from gaswatch.core.model import Estimate, Observation
+
+
+class TransferModel(TrainedModel, frozen=True, tag="transfer"):
+    """An SVM votes over the pairings, and a prototype of the class that wins must be near.
+
+    The SVM sees asinh(response / gate floor): like a logarithm, so that a part's gain is a mere
+    shift, but calm near zero, where the response is noise.
+    """
+
+    names: tuple[str, ...]
+    svc: Svc
+    prototypes: Prototypes
+    quantifiers: dict[str, Quantifier]
+    bands: dict[str, dict[str, tuple[Band, Band]]]
+    """By name, then by gas: before a span calibration, and after one."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        types = set(self.sensor_types)
+        require(not self.raw, "this method needs baselines")
+        require(self.svc.inputs == self.prototypes.responses.shape[1] == len(types), "bad inputs")
+        require(self.svc.classes == len(self.names), "the SVM has the wrong classes")
+        require(set(self.prototypes.classes) == set(range(len(self.names))), "bad prototypes")
+        require(self.quantifiers.keys() == set(self.gases), "a gas has no SVR")
+        for gas, quantifier in self.quantifiers.items():
+            clues = quantifier.clues
+            require(quantifier.gauge.curves == self.curves[gas], f"{gas} has two sets of curves")
+            require({*clues.other_types, *clues.usual_air} <= types, "an SVR has a stray input")
+        for name in self.names:
+            require(set(self.gases) >= set(gases_in(name)) != set(), f"{name} is no gas")
+            require(list(self.bands.get(name, ())) == gases_in(name), f"{name} has no range")
+
+    @cached_property
+    def _lookups(self) -> tuple[list[int], list[float]]:
+        return self.prototypes.classes.tolist(), self.prototypes.stretches.tolist()
+
+    def estimate(self, observation: Observation, spanned: Collection[str] = ()) -> Estimate:
+        voted = observation.voted
+        try:
+            responses = [voted[kind] for kind in self.sensor_types]
+        except KeyError:
+            whole, winner = False, self._nearest_class(observation)
+        else:
+            whole, winner = True, self._elected_class(observation, responses)
+        if winner is None:
+            return UNKNOWN
+        name = self.names[winner]
+        ppms, ranges = {}, {}
+        for gas, bands in self.bands[name].items():
+            quantifier, has_span = self.quantifiers[gas], gas in spanned
+            # The SVR allows for a part being off the curve, and a span has put it on the curve.
+            if whole and not has_span:
+                ppm = exp(quantifier.corrected_log_ppm(observation))
+            else:
+                ppm = exp(quantifier.gauge.log_ppm(voted))
+            ppms[gas], ranges[gas] = ppm, bands[has_span].around(ppm)
+        return Estimate(name, ppms, ranges)
+
+    def _elected_class(self, observation: Observation, voted: list[float]) -> int | None:
+        classes, stretches = self._lookups
+        distances = self.prototypes.distances(voted)
+        nearest = int(distances.argmin())
+        if distances.item(nearest) > 1:
+            return None
+        # The SVM knows nothing beyond its training, so it sees the same direction within range.
+        stretch, floors, sensors = stretches[nearest], self.gate_floor, observation.responses
+        features, counts = [], []
+        for kind, vote in zip(self.sensor_types, voted, strict=True):
+            scale, responses = stretch * floors[kind], sensors[kind]
+            counts.append(len(responses))
+            features.append(asinh(vote / scale))
+            for response in responses:
+                features.append(asinh(response / scale))
+        winner = self.svc.elect(lift_one(features).take(_ballots(tuple(counts))))
+        if winner == classes[nearest] or distances[self.prototypes.classes == winner].min() <= 1:
+            return winner
+        return None
+
+    def _nearest_class(self, observation: Observation) -> int | None:
+        """With a type absent there are no pairings, and only gases that are watched are named."""
+        voted = observation.voted
+        watched = [all(self.main_type[gas] in voted for gas in gases_in(n)) for n in self.names]
+        distances = self.prototypes.partial_distances(
+            [voted.get(kind, 0.0) for kind in self.sensor_types],
+            [kind in voted for kind in self.sensor_types],
+        )
+        distances[~np.array(watched)[self.prototypes.classes]] = np.inf
+        return int(self.prototypes.classes[distances.argmin()]) if distances.min() <= 1 else None
+
+
+@lru_cache(maxsize=64)
+def _ballots(counts: tuple[int, ...]) -> Array:
+    """Where each voter's lifted row lies in a lifted row of each type's vote and then its sensors.
+
+    The types' own votes make the first voter, which so breaks a tie between the pairings.
+    """
+    pairs = pairings(counts)
+    shifts = np.arange(len(counts))
+    voters = np.vstack([pairs[0] + shifts, pairs + shifts + 1])
+    size = sum(counts) + len(counts)
+    return np.column_stack([voters, voters + size, np.full(len(voters), 2 * size)])

@@ -1,0 +1,120 @@
+"""A model as one file: a zip of NumPy arrays and a JSON manifest. See docs/training.md."""
+
+import io
+import zipfile
+import zlib
+from importlib import resources
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+import numpy as np
+
+from gaswatch.core.frames import Heater
+from gaswatch.core.inference import TrainedModel
+from gaswatch.core.inference.arrays import Array, require
+from gaswatch.core.inference.direct import DirectModel
+from gaswatch.core.inference.transfer import TransferModel
+from gaswatch.errors import UserError
+from gaswatch.formats.atomic import write_atomically
+
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 32 * 2**20
+"""Of the file, and of its contents unpacked."""
+MAX_MANIFEST_BYTES = 2**20
+
+_MANIFEST = "manifest.json"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    msgspec.MsgspecError,
+    EOFError,
+    KeyError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+class _Manifest(_Version):
+    model: TransferModel | DirectModel
+
+
+def load_model(path: Path) -> TrainedModel:
+    with path.open("rb") as stream:
+        return _read(stream, str(path))
+
+
+def shipped_model(heater: Heater) -> TrainedModel:
+    name = f"mq4-mq7-{heater}.npz"
+    with (resources.files("gaswatch.models") / name).open("rb") as stream:
+        return _read(stream, name)
+
+
+def save_model(model: TrainedModel, path: Path) -> None:
+    """The same model gives the same bytes. What was at `path` stays until the new one is whole."""
+    members: dict[str, bytes] = {}
+
+    def store(array: Array) -> str:
+        name, content = f"{len(members)}.npy", io.BytesIO()
+        np.save(content, array, allow_pickle=False)
+        members[name] = content.getvalue()
+        return name
+
+    manifest = {"format_version": FORMAT_VERSION, "model": model}
+    text = msgspec.json.format(msgspec.json.encode(manifest, enc_hook=store))
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in {_MANIFEST: text, **members}.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    _read(packed, "the new model")
+    write_atomically(path, packed.getvalue())
+
+
+def _read(stream: IO[bytes], name: str) -> TrainedModel:
+    try:
+        _require_size(stream.seek(0, io.SEEK_END), MAX_MODEL_BYTES, name)
+        with zipfile.ZipFile(stream) as archive:
+            _require_size(sum(item.file_size for item in archive.infolist()), MAX_MODEL_BYTES, name)
+            _require_size(archive.getinfo(_MANIFEST).file_size, MAX_MANIFEST_BYTES, name)
+            return _decode(archive, name)
+    except _DAMAGE as error:
+        raise UserError(
+            f"{name} is damaged, or is no gaswatch model ({error}). "
+            "Copy it again, or make a new one with gaswatch train."
+        ) from None
+
+
+def _decode(archive: zipfile.ZipFile, name: str) -> TrainedModel:
+    unread = set(archive.namelist())
+
+    def fetch(_: Any, member: Any) -> Array:
+        # Each only once, or a small file could fill the memory.
+        require(isinstance(member, str) and member in unread, "an array is missing")
+        unread.remove(member)
+        array: Array = np.lib.format.read_array(io.BytesIO(archive.read(member)))
+        require(array.dtype.kind in "fi" and np.isfinite(array).all(), "an array is not numbers")
+        return array
+
+    with archive.open(_MANIFEST) as member:
+        text = member.read(MAX_MANIFEST_BYTES)
+    version = msgspec.json.decode(text, type=_Version).format_version
+    if version != FORMAT_VERSION:
+        raise UserError(
+            f"{name} has model format {version}, and this gaswatch reads format {FORMAT_VERSION}. "
+            "Upgrade gaswatch, or train the model again."
+        )
+    return msgspec.json.decode(text, type=_Manifest, dec_hook=fetch).model
+
+
+def _require_size(size: int, limit: int, name: str) -> None:
+    if size > limit:
+        raise UserError(
+            f"{name} is too large for a model: {size:,} bytes where the limit is {limit:,}. "
+            "Check that it is the file that gaswatch train wrote."
+        )

@@ -1,0 +1,146 @@
+"""Fits the models that read values directly: both published methods, and any on raw values."""
+
+import numpy as np
+from msgspec.structs import asdict, replace
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from gaswatch.core.inference import TrainedModel
+from gaswatch.core.inference.arrays import Array
+from gaswatch.core.inference.base import gases_in
+from gaswatch.core.inference.direct import Classifier, DirectModel, Regressor
+from gaswatch.core.inference.forest import MAX_DEPTH
+from gaswatch.core.inference.kernel import Svr
+from gaswatch.core.inference.linear import Affine
+from gaswatch.training import export
+from gaswatch.training.options import DEFAULT_METHOD, PAIRING_METHOD
+from gaswatch.training.pairing import fit_pairing_svm
+from gaswatch.training.ranges import fit_band
+from gaswatch.training.samples import Samples
+from gaswatch.training.selection import past_gate, split, thin
+from gaswatch.training.tuning import Task, Tuner, folds_of
+
+
+def _squared_error(predicted: Array, targets: Array) -> Array:
+    return np.asarray((predicted - targets) ** 2)
+
+
+SVR_TASK = Task(c_range=(1, 10_000), gamma_range=(0.003, 3), loss=_squared_error, epsilon=0.01)
+SVC_TASK = Task(c_range=(1, 1000), gamma_range=(0.01, 3))
+
+_VARIANCE_KEPT = 0.99
+_CLASSIFIER_ROWS, _SVR_ROWS = 1400, 400
+_REACH = 0.1
+_WHITENING = 0.25
+
+
+def fit_direct(
+    nameable: Samples, settled: Samples, facts: TrainedModel, tuner: Tuner
+) -> DirectModel:
+    method = facts.training.method
+    classifier: Classifier
+    if method == PAIRING_METHOD:
+        # Raw values have no gate to keep clean air away, so it is a class.
+        lesson = nameable if facts.raw else nameable.select(past_gate(nameable, facts))
+        projection = Affine(np.eye(len(lesson.types)), np.zeros(len(lesson.types)))
+        classifier = fit_pairing_svm(lesson, tuner)
+    else:
+        each, every_row = _CLASSIFIER_ROWS // len(set(nameable.names)), np.ones(len(nameable), bool)
+        lesson = nameable.select(thin(nameable, every_row, each, tuner.random))
+        fit = _fit_svm if method == DEFAULT_METHOD else _fit_on_components
+        projection, classifier = fit(lesson, facts, tuner)
+    names = tuple(np.unique(lesson.names))
+    whitening = _WHITENING if method == DEFAULT_METHOD else 0.0
+    regressors = {
+        name: {gas: fit_regressor(settled, name, gas, whitening, tuner) for gas in gases_in(name)}
+        for name in names
+    }
+    return DirectModel(
+        **asdict(facts),
+        counts=lesson.counts,
+        paired=method == PAIRING_METHOD,
+        projection=projection,
+        classifier=classifier,
+        names=names,
+        regressors=regressors,
+    )
+
+
+def _fit_svm(lesson: Samples, _: TrainedModel, tuner: Tuner) -> tuple[Affine, Classifier]:
+    projection = _normalisation(lesson.volts, 0.0)
+    inputs, classes = (
+        projection.apply(lesson.volts),
+        np.unique(lesson.names, return_inverse=True)[1],
+    )
+    folds = folds_of(inputs, classes, split(lesson, tuner.tuning.folds).held_out)
+    search = tuner.tune("SVM", SVC_TASK, folds)
+    return projection, export.export_svc(
+        SVC_TASK.fit(inputs, classes, search.c, gamma=search.gamma)
+    )
+
+
+def _fit_on_components(
+    lesson: Samples, facts: TrainedModel, tuner: Tuner
+) -> tuple[Affine, Classifier]:
+    """As in Sensors 2019, 19(18), 3917, where each classifier has scikit-learn's defaults."""
+    scaler = StandardScaler().fit(lesson.volts)
+    pca = PCA(_VARIANCE_KEPT, svd_solver="full").fit(scaler.transform(lesson.volts))
+    tuner.notes.append(
+        f"{pca.n_components_} principal components hold "
+        f"{pca.explained_variance_ratio_.sum():.2%} of the variance."
+    )
+    projection = export.export_pca(scaler, pca)
+    data = projection.apply(lesson.volts), np.unique(lesson.names, return_inverse=True)[1]
+    match facts.training.method:
+        case "pca-logistic":
+            return projection, export.export_logistic(LogisticRegression(max_iter=1000).fit(*data))
+        case "pca-linear-svm":
+            return projection, export.export_linear_svm(SVC(kernel="linear").fit(*data))
+    forest = RandomForestClassifier(max_depth=MAX_DEPTH, random_state=facts.training.seed)
+    return projection, export.export_forest(forest.fit(*data))
+
+
+def fit_regressor(
+    settled: Samples, name: str, gas: str, whitening: float, tuner: Tuner
+) -> Regressor:
+    lesson = settled.select(thin(settled, settled.names == name, _SVR_ROWS, tuner.random))
+    projection, ppm = _normalisation(lesson.volts, whitening), lesson.ppm_of(gas)
+    middle, spread = ppm.mean(), ppm.std() or 1.0
+    inputs, targets = projection.apply(lesson.volts), (ppm - middle) / spread
+    parts = split(lesson, tuner.tuning.folds)
+    label = f"SVR {gas}" if name == gas else f"SVR {gas} in {name}"
+    search = tuner.tune(label, SVR_TASK, folds_of(inputs, targets, parts.held_out))
+
+    def fit(rows: Array | slice) -> Svr:
+        fitted = SVR_TASK.fit(inputs[rows], targets[rows], search.c, gamma=search.gamma)
+        svr = export.export_svr(fitted)
+        return replace(
+            svr, weights=spread * svr.weights, intercepts=spread * svr.intercepts + middle
+        )
+
+    held_out = np.empty(len(ppm))
+    for out in parts.held_out:
+        held_out[out] = fit(~out).predict(inputs[out])
+    reach = _REACH * np.ptp(lesson.volts, axis=0)
+    return Regressor(
+        limits=np.array([lesson.volts.min(axis=0) - reach, lesson.volts.max(axis=0) + reach]),
+        projection=projection,
+        svr=fit(slice(None)),
+        trained_ppm=(float(ppm.min()), float(ppm.max())),
+        band=fit_band(np.maximum(held_out, ppm.min() / 10), ppm, parts.units),
+    )
+
+
+def _normalisation(values: Array, whitening: float) -> Affine:
+    """To a total variance of 1. `whitening`, up to 1, lifts the weak components toward the strong.
+
+    Sensors mostly move together, and what tells a mixture's parts apart is in the weak components.
+    """
+    centre = values.mean(axis=0)
+    _, sizes, directions = np.linalg.svd(values - centre, full_matrices=False)
+    matrix = directions.T / (sizes + (sizes[0] / 50 or 1.0)) ** whitening
+    matrix /= np.sqrt((values @ matrix).var(axis=0).sum()) or 1.0
+    return Affine(matrix, -centre @ matrix)

@@ -1,0 +1,34 @@
+"""What a user can choose about training. Light to import, so that --help is quick."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+DEFAULT_METHOD = "default"
+PAIRING_METHOD = "pairing-svm"
+METHODS = (DEFAULT_METHOD, PAIRING_METHOD, "pca-forest", "pca-logistic", "pca-linear-svm")
+
+
+@dataclass(frozen=True)
+class Tuning:
+    search: Literal["pso", "grid", "none"]
+    folds: int = 5
+    particles: int = 16
+    iterations: int = 8
+
+
+TUNINGS = {
+    "pso": Tuning("pso"),
+    "paper": Tuning("pso", folds=10, particles=81, iterations=10),
+    "grid": Tuning("grid"),
+    "none": Tuning("none"),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str = DEFAULT_METHOD
+    tuning: Tuning = TUNINGS["pso"]
+    seed: int = 0
+    datasheet_groups: str | None = None
+    """For simulated boards: a pattern for the groups whose curves set the ppm."""
+    show_progress: bool = False

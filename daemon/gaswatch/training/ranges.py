@@ -1,0 +1,30 @@
+"""90 % ranges, from the errors on held-out groups."""
+
+import numpy as np
+from scipy import stats
+from sklearn.linear_model import QuantileRegressor
+
+from gaswatch.core.inference.arrays import Array
+from gaswatch.core.inference.band import Band
+
+_TAIL = 0.05
+_ROWS_FOR_A_TREND = 100
+_NARROWEST, _WIDEST = 0.02, 20.0
+
+
+def fit_band(estimates: Array, truth: Array, units: int) -> Band:
+    """`units` were held out in turn. The fewer, the less they show, as in Student's t."""
+    levels = np.log(estimates)
+    errors = np.log(truth) - levels
+    ends = np.array([levels.min(), levels.max() + _NARROWEST])
+
+    def quantile(share: float) -> Array:
+        if len(errors) < _ROWS_FOR_A_TREND:
+            return np.full(2, np.quantile(errors, share))
+        line = QuantileRegressor(quantile=share, alpha=0).fit(levels[:, None], errors)
+        return np.asarray(line.predict(ends[:, None]))
+
+    widening = stats.t.ppf(_TAIL, units) / stats.norm.ppf(_TAIL)
+    below = (-widening * quantile(_TAIL)).clip(_NARROWEST, _WIDEST)
+    above = (widening * quantile(1 - _TAIL)).clip(_NARROWEST, _WIDEST)
+    return Band(*(tuple(pair.tolist()) for pair in (ends, below, above)))

@@ -1,0 +1,189 @@
+"""Labelled rows as the core shows them to a model, gathered into arrays."""
+
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from gaswatch.core.frames import Layout
+from gaswatch.core.inference.arrays import Array
+from gaswatch.core.inference.direct import channel_values
+from gaswatch.core.model import MIXTURE_JOINER, NO_GAS, UNKNOWN_GAS, Observation
+from gaswatch.core.playback import Row, observe
+from gaswatch.errors import UserError
+from gaswatch.formats.recording import Recording, open_recording
+
+Opener = Callable[[Path], AbstractContextManager[Recording]]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What is known to be true of each row. A step is a stretch of rows with the same truth."""
+
+    gases: tuple[str, ...]
+    truth: Array
+    groups: Array
+    trials: Array
+    steps: Array
+    progress: Array
+    """How much of its step has passed by the end of the row, up to 1."""
+    time_s: Array
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @cached_property
+    def true_names(self) -> Array:
+        patterns, pattern_of_row = np.unique(self.truth > 0, axis=0, return_inverse=True)
+        names = [MIXTURE_JOINER.join(np.array(self.gases)[row]) or NO_GAS for row in patterns]
+        return np.array(names, dtype=object)[pattern_of_row.ravel()]
+
+    @property
+    def settled(self) -> Array:
+        """In the later half of a step, when the sensors have caught up with it."""
+        return self.progress > 0.5
+
+    def ppm_of(self, gas: str) -> Array:
+        return self.truth[:, self.gases.index(gas)]
+
+    def select(self, rows: Array) -> Self:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        columns: dict[str, Any] = {k: v[rows] for k, v in values.items() if type(v) is np.ndarray}
+        return replace(self, **columns)
+
+
+class LabelLog:
+    """Gathers labels row by row. A gas that a recording has no column for is absent from it."""
+
+    def __init__(self) -> None:
+        self._steps: list[tuple[Mapping[str, float], str, str]] = []
+        self._step_of_row, self._time_s = array("q"), array("d")
+
+    def add(self, row: Row, source: str, *, stands_alone: bool) -> None:
+        step = (row.truth, row.group or source, f"{source}/{row.run}")
+        if stands_alone or not self._steps or step != self._steps[-1]:
+            self._steps.append(step)
+        self._step_of_row.append(len(self._steps) - 1)
+        self._time_s.append(row.frame.time_s)
+
+    def labels(self, also_gases: Iterable[str] = ()) -> Labels:
+        if not self._steps:
+            raise UserError(
+                "no labelled rows. Each needs a value in every <gas>_ppm column, a reading from "
+                "every type of sensor, and warm sensors: if they start warm, add --warm."
+            )
+        truths, groups, trials = zip(*self._steps, strict=True)
+        gases = sorted({gas for truth in truths for gas in truth if truth[gas]}.union(also_gases))
+        if reserved := {NO_GAS, UNKNOWN_GAS}.intersection(gases):
+            raise UserError(f"a gas cannot be called {min(reserved)}. Rename its column.")
+        steps = np.array(self._step_of_row)
+        lengths = np.bincount(steps)
+        return Labels(
+            tuple(gases),
+            np.array([[truth.get(gas, 0.0) for gas in gases] for truth in truths])[steps],
+            np.array(groups, dtype=object)[steps],
+            np.unique(trials, return_inverse=True)[1][steps],
+            steps,
+            1 - (lengths.cumsum()[steps] - 1 - np.arange(len(steps))) / lengths[steps],
+            np.array(self._time_s),
+        )
+
+
+@dataclass(frozen=True)
+class Samples(Labels):
+    """`responses` and `volts` have a column for each of the layout's channels, type by type."""
+
+    layout: Layout
+    files: tuple[str, ...]
+    responses: Array
+    volts: Array
+    voted: Array
+    past_gate: Array
+
+    @cached_property
+    def columns(self) -> dict[str, tuple[int, ...]]:
+        return self.layout.indices_by_type()
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {kind: len(indices) for kind, indices in self.columns.items()}
+
+    @property
+    def names(self) -> Array:
+        return self.true_names
+
+    def voted_by(self, sensor_type: str) -> Array:
+        return self.voted[:, self.types.index(sensor_type)]
+
+    def observations(self) -> Iterator[Observation]:
+        for responses, voted, volts in zip(self.responses, self.voted, self.volts, strict=True):
+            yield Observation(
+                self._by_type(responses.tolist()),
+                dict(zip(self.types, voted.tolist(), strict=True)),
+                self._by_type(volts.tolist()),
+            )
+
+    def _by_type(self, row: list[float]) -> dict[str, tuple[float, ...]]:
+        return {kind: tuple(row[at[0] : at[-1] + 1]) for kind, at in self.columns.items()}
+
+
+def is_labelled(row: Row, label_columns: int) -> bool:
+    """With one label empty, nobody knows whether the row holds a mixture."""
+    return len(row.truth) >= label_columns > 0
+
+
+def load_samples(
+    paths: Sequence[Path], opener: Opener = open_recording, *, warm: bool = False
+) -> Samples:
+    """Rows that lack a type of sensor are left out."""
+    log, numbers, layout = LabelLog(), array("d"), None
+    for path in paths:
+        with opener(path) as recording:
+            layout = layout or _type_by_type(recording.layout)
+            _require_alike(layout, recording, paths[0])
+            counts = {kind: len(indices) for kind, indices in layout.indices_by_type().items()}
+            for row, seen in observe(recording.layout, recording, warm=warm):
+                if is_labelled(row, len(recording.gases)) and len(seen.voted) == len(counts):
+                    log.add(row, str(path), stands_alone=layout.raw)
+                    numbers.extend(channel_values(seen.responses, counts))
+                    numbers.extend(channel_values(seen.volts, counts))
+                    numbers.extend([seen.voted[kind] for kind in counts])
+                    numbers.append(seen.past_gate)
+    labels = log.labels()
+    assert layout is not None
+    table, width = np.frombuffer(numbers).reshape(len(labels), -1), len(layout.channels)
+    return Samples(
+        **vars(labels),
+        layout=layout,
+        files=tuple(path.name for path in paths),
+        responses=table[:, :width],
+        volts=table[:, width : 2 * width],
+        voted=table[:, 2 * width : -1],
+        past_gate=table[:, -1] > 0,
+    )
+
+
+def _type_by_type(layout: Layout) -> Layout:
+    order = [index for indices in layout.indices_by_type().values() for index in indices]
+    return replace(layout, channels=tuple(layout.channels[index] for index in order))
+
+
+def _require_alike(first: Layout, recording: Recording, first_path: Path) -> None:
+    def describe(layout: Layout) -> str:
+        kinds = ", ".join(sorted(layout.indices_by_type()))
+        return f"{kinds} ({'raw values' if layout.raw else f'{layout.heater} heater'})"
+
+    if describe(recording.layout) != describe(first):
+        raise UserError(
+            f"{recording.path} has {describe(recording.layout)}, but {first_path} has "
+            f"{describe(first)}. Give recordings of one kind of board."
+        )

@@ -1,0 +1,160 @@
+"""A model's answers to labelled rows, through the daemon's own detector, and their scores."""
+
+import math
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from gaswatch.core.bank import vote
+from gaswatch.core.events import State
+from gaswatch.core.frames import Layout
+from gaswatch.core.inference import TrainedModel
+from gaswatch.core.inference.arrays import Array
+from gaswatch.core.memory import Memory
+from gaswatch.core.playback import Row, replay
+from gaswatch.formats.recording import open_recording
+from gaswatch.training.samples import LabelLog, Labels, Opener, is_labelled
+
+
+@dataclass(frozen=True)
+class GasScore:
+    """Over the rows that hold the gas. What cannot be worked out is NaN."""
+
+    rows: int
+    mean_error: float
+    """The mean of |estimate − truth| / truth."""
+    r2: float
+    power_law_error: float
+    power_law_r2: float
+    coverage: float
+    """The share of rows whose truth is inside the range."""
+    range_ratio: float
+    """The median of the range's upper end over its lower end."""
+
+
+@dataclass(frozen=True)
+class Evaluation(Labels):
+    """All but `names` have a column for each gas. A gas that was not named is estimated at 0."""
+
+    names: Array
+    estimate: Array
+    low: Array
+    high: Array
+    power_law: Array
+    """Told which gas it is, since it cannot name one."""
+
+    @property
+    def accuracy(self) -> float:
+        return _mean(self.names == self.true_names)
+
+    def confusion(self) -> tuple[list[str], Array]:
+        """Counts with a row for each truth and a column for each answer."""
+        labels, codes = np.unique(np.stack([self.true_names, self.names]), return_inverse=True)
+        counts = np.zeros((len(labels), len(labels)), int)
+        np.add.at(counts, tuple(codes.reshape(2, -1)), 1)
+        return labels.tolist(), counts
+
+    def gas_score(self, gas: str) -> GasScore:
+        rows, column = self.ppm_of(gas) > 0, self.gases.index(gas)
+        truth, estimate, low, high, power_law = (
+            table[rows, column]
+            for table in (self.truth, self.estimate, self.low, self.high, self.power_law)
+        )
+        ratios = high[low > 0] / low[low > 0]
+        return GasScore(
+            rows=len(truth),
+            mean_error=_mean(np.abs(estimate / truth - 1)),
+            r2=r_squared(estimate, truth),
+            power_law_error=_mean(np.abs(power_law / truth - 1)),
+            power_law_r2=r_squared(power_law, truth),
+            coverage=_mean((low <= truth) & (truth <= high)),
+            range_ratio=float(np.median(ratios)) if len(ratios) else math.nan,
+        )
+
+
+def r_squared(estimate: Array, truth: Array) -> float:
+    if not (len(truth) and np.ptp(truth)):
+        return math.nan
+    return float(1 - np.mean((estimate - truth) ** 2) / truth.var())
+
+
+def _mean(values: Array) -> float:
+    return float(values.mean()) if len(values) else math.nan
+
+
+def evaluate(
+    paths: Sequence[Path],
+    model: TrainedModel,
+    memory: Memory | None = None,
+    opener: Opener = open_recording,
+    *,
+    warm: bool = False,
+) -> Evaluation:
+    answers = _Answers(model, memory, warm)
+    for path in paths:
+        with opener(path) as recording:
+            answers.add(recording.layout, recording, len(recording.gases), str(path))
+    return answers.evaluation()
+
+
+def evaluate_rows(
+    layout: Layout,
+    rows: Iterable[Row],
+    model: TrainedModel,
+    memory: Memory | None = None,
+    *,
+    warm: bool = False,
+) -> Evaluation:
+    """Any row with a truth is scored."""
+    answers = _Answers(model, memory, warm)
+    answers.add(layout, rows, 1, "")
+    return answers.evaluation()
+
+
+class _Answers:
+    def __init__(self, model: TrainedModel, memory: Memory | None, warm: bool) -> None:
+        self._model, self._memory, self._warm = model, memory, warm
+        self._log, self._numbers = LabelLog(), array("d")
+        self._names: list[str] = []
+
+    def add(self, layout: Layout, rows: Iterable[Row], labels: int, source: str) -> None:
+        """A row is scored if it has this many labels and the sensors are warm."""
+        model = self._model
+        for row, events in replay(layout, rows, model, memory=self._memory, warm=self._warm):
+            state = cast("State", events[-1])
+            if is_labelled(row, labels) and state.status != "warming":
+                self._log.add(row, source, stands_alone=layout.raw)
+                self._names.append(state.gas)
+                for gas in model.gases:
+                    low, high = state.ppm_range[gas] or (math.nan, math.nan)
+                    ppm = state.ppm[gas] or 0.0
+                    self._numbers.extend((ppm, low, high, self._by_power_law(gas, state)))
+
+    def _by_power_law(self, gas: str, state: State) -> float:
+        if (law := self._model.training.power_laws.get(gas)) is None:
+            return math.nan
+        responses = [
+            sensor.response
+            for sensor in state.sensors
+            if sensor.name.rpartition("_")[0] == law.sensor_type and sensor.response is not None
+        ]
+        return law.ppm(vote(responses)) if responses else 0.0
+
+    def evaluation(self) -> Evaluation:
+        labels, known = self._log.labels(self._model.gases), self._model.gases
+        tables = np.full((len(labels), len(labels.gases), 4), (0.0, math.nan, math.nan, math.nan))
+        columns = [labels.gases.index(gas) for gas in known]
+        tables[:, columns] = np.frombuffer(self._numbers).reshape(len(labels), len(known), 4)
+        estimate, low, high, power_law = tables.transpose(2, 0, 1)
+        return Evaluation(
+            **vars(labels),
+            names=np.array(self._names, dtype=object),
+            estimate=estimate,
+            low=low,
+            high=high,
+            power_law=power_law,
+        )

@@ -1,0 +1,87 @@
+"""Which rows to learn from, and how to split them so that a score means something."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaswatch.core.inference import TrainedModel
+from gaswatch.core.inference.arrays import Array
+from gaswatch.core.model import NO_GAS
+from gaswatch.errors import UserError
+from gaswatch.training.samples import Labels, Samples
+
+LEAST_STEPS = 4
+
+
+class TooLittleDataError(UserError):
+    def __init__(self, problem: str) -> None:
+        super().__init__(
+            f"too little data: {problem}. Record each gas by itself in at least {LEAST_STEPS} "
+            "steps, at two levels or more that the sensors respond to."
+        )
+
+
+@dataclass(frozen=True)
+class Split:
+    held_out: list[Array]
+    """A mask for each fold."""
+    unit: str
+    units: int
+
+
+def split(labels: Labels, folds: int) -> Split:
+    """By the largest unit that leaves every class to learn from: never by neighbouring rows."""
+    classes = np.unique(labels.true_names, return_inverse=True)[1]
+    for unit, column in (
+        ("group", labels.groups),
+        ("trial", labels.trials),
+        ("step", labels.steps),
+    ):
+        unit_of_row = np.unique(column, return_inverse=True)[1]
+        fold_of_row = _deal(unit_of_row, classes, folds)
+        if all(len(set(fold_of_row[classes == each])) > 1 for each in set(classes)):
+            masks = [fold_of_row == fold for fold in np.unique(fold_of_row)]
+            return Split(masks, unit, int(unit_of_row.max()) + 1)
+    raise TooLittleDataError(
+        f"{' or '.join(sorted(set(labels.true_names)))} has only one usable step"
+    )
+
+
+def _deal(unit_of_row: Array, classes: Array, folds: int) -> Array:
+    """Like cards, class by class, so that each class reaches as many folds as it can."""
+    class_of_unit = classes[np.unique(unit_of_row, return_index=True)[1]]
+    turn: Array = class_of_unit.argsort(kind="stable").argsort()
+    return np.asarray(turn[unit_of_row] % folds)
+
+
+def thin(labels: Labels, wanted: Array, most: int, random: np.random.Generator) -> Array:
+    """Up to `most` of the wanted rows of each class. Long and short steps count alike."""
+    chosen = []
+    for name in np.unique(labels.true_names[wanted]):
+        rows = random.permutation(np.flatnonzero(wanted & (labels.true_names == name)))
+        rows = rows[labels.steps[rows].argsort(kind="stable")]
+        steps = labels.steps[rows]
+        turn = np.arange(len(rows)) - steps.searchsorted(steps)
+        chosen.append(rows[(turn + random.random(len(rows))).argsort()[:most]])
+    return np.sort(np.concatenate(chosen))
+
+
+def step_peaks(points: Array, steps: Array) -> Array:
+    """SDS: of each step's points, keep for each axis the one that is highest on it."""
+    peaks = []
+    for values in points.T:
+        order = np.lexsort((-values, steps))
+        peaks.append(order[np.unique(steps[order], return_index=True)[1]])
+    return np.unique(np.concatenate(peaks))
+
+
+def past_gate(samples: Samples, model: TrainedModel) -> Array:
+    """FDS: the rows in gas that the detector would show to the model."""
+    in_gas = samples.names != NO_GAS
+    floors = [model.gate_floor.get(kind, -np.inf) for kind in samples.types]
+    passing = in_gas & samples.past_gate & (samples.voted >= floors).any(axis=1)
+    for name in sorted(set(samples.names[in_gas])):
+        steps = len(np.unique(samples.steps[passing & (samples.names == name)]))
+        if steps < LEAST_STEPS:
+            raise TooLittleDataError(f"{name} stands out from the noise in {steps} of its steps")
+    return np.asarray(passing)
