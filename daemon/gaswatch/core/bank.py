@@ -94,15 +94,13 @@ class Bank:
         self._block_start_s = now
         live = [sensor for sensor in self.sensors if not sensor.dead and sensor.block_count]
         for health in self._health:
-            health.judge_block(live, now)
+            health.judge_block(live)
         in_gas = self.response is not None and self.response >= self.gate
         for sensor in live:
-            if sensor.baseline is None or sensor not in self.voters:
+            if cold or sensor.baseline is None or sensor not in self.voters:
                 continue
             level = sensor.block_sum / sensor.block_count
-            if cold:
-                sensor.baseline.follow_cold(level, seconds)
-            elif warming:
+            if warming:
                 sensor.baseline.follow_warm_up(level)
             elif in_gas or level - sensor.baseline.ambient >= sensor.gate:
                 sensor.baseline.follow_gas(level, seconds)

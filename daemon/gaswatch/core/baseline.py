@@ -83,9 +83,14 @@ class Baseline:
             self.anchor += AGEING_RISE_PER_S * seconds
         self.age_s += seconds
 
-    def follow_cold(self, level: float, seconds: float) -> None:
-        """Keep watching from the new low, but leave `anchor` to return to."""
-        self.ambient += min(_approach(level - self.ambient, seconds, _AMBIENT_TAU_S), 0.0)
+    def accept_collapse(self, level: float) -> None:
+        """A young baseline far above every sensor may have been bad air, so move to `level`.
+
+        `reference` stays, because it may also be dead heaters: that shows as drift.
+        """
+        if self.age_s < BURN_IN_S:
+            self.ambient = self.anchor = level
+            self.age_s = BURN_IN_S
 
     def expect_weather(self, shift: float) -> None:
         """Move ahead of a reported change. A false report can do no more than weather could."""

@@ -24,7 +24,8 @@ from gaswatch.core.warmup import WarmUp
 # The bandgap that measures the supply is only good to 10 %, so a true 5 V may read 4.55 V.
 LOW_SUPPLY_V, _SUPPLY_RECOVERED_V = 4.5, 4.55
 _SUPPLY_CONFIRM_S = 4.0
-_COLD_OFFSET, _COLD_CONFIRM_S = -1.5, 30.0
+_COLD_OFFSET = -1.5
+_COLD_CONFIRM_S, _COLD_FOR_GOOD_S = 30.0, 3600.0
 _AT_BASELINE = 0.3
 _SETTLING_SAMPLES = 2
 
@@ -190,9 +191,13 @@ class Conditioner:
         self.cold = self._cooling.for_at_least(_COLD_CONFIRM_S, cooled, now)
         if was_cold and not self.cold:
             self.warm_up.restart()
+        elif self.cold:
+            for_good = self._cooling.for_at_least(_COLD_FOR_GOOD_S, cooled, now)
             for sensor in self.sensors:
                 if sensor.baseline:
-                    sensor.baseline.ambient = sensor.baseline.anchor
+                    sensor.baseline.ambient = sensor.baseline.anchor  # Undo following the fall.
+                    if for_good and not sensor.dead:
+                        sensor.baseline.accept_collapse(sensor.level)
 
     def _follow_climate(self, frame: Frame, in_alarm: bool) -> None:
         """Only a change between two fresh values counts, so a source may come and go freely."""

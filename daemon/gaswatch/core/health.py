@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from gaswatch.core.physics import level_step
 from gaswatch.core.sensor import Sensor
 from gaswatch.core.timer import Held
 
@@ -13,8 +12,9 @@ _ACCUSE_AFTER_S, _ACQUIT_AFTER_S = 80.0, 30.0
 _CLEARLY_GAS, _NEARLY_CLEAN = 0.7, 0.3
 # When all are falling, each is finding a new baseline at its own pace.
 _ALL_FALLING = -0.2
-_STUCK_AFTER_S = 600.0
-_STUCK_PEER_COUNTS = 3
+_STUCK_AFTER_BLOCKS, _LEAST_BLOCK_SAMPLES = 10, 10
+# An ADC that flickers between two counts changes a quarter of its despiked samples.
+_LIVELY_SHARE = 1 / 3
 _SHORT_JUMPS_FROM_BELOW = 1.0
 
 
@@ -29,7 +29,8 @@ class Health:
         self._dissent: str | None = None
         self._response_before = 0.0
         self._has_responded = False
-        self._dissenting, self._agreeing, self._flat = Held(), Held(), Held()
+        self._flat_blocks = 0
+        self._dissenting, self._agreeing = Held(), Held()
 
     def judge(self, live: Sequence[Sensor], middle: float | None, now: float) -> None:
         """Set the sensor's fault. `middle` is the median response, if three can give one."""
@@ -55,19 +56,18 @@ class Health:
         else:
             sensor.fault = "numb" if self.ignored_gas else self._dissent
 
-    def judge_block(self, live: Sequence[Sensor], now: float) -> None:
+    def judge_block(self, live: Sequence[Sensor]) -> None:
         """A quiet ADC can hold one count for hours, so only livelier peers prove a sensor stuck."""
         sensor = self._sensor
         peers = [peer for peer in live if peer is not sensor]
-        least = _STUCK_PEER_COUNTS * level_step(sensor.fraction or 0.0)
-        flat_alone = (
-            len(peers) >= 2
-            and sensor.block_count > 1
-            and sensor.block_low == sensor.block_high
-            and all(peer.block_high - peer.block_low > least for peer in peers)
-        )
-        if self._flat.for_at_least(_STUCK_AFTER_S, flat_alone, now):
-            self._stuck_at = sensor.level
+        if sensor.block_changes or sensor.block_count < _LEAST_BLOCK_SAMPLES:
+            self._flat_blocks = 0
+        elif len(peers) >= 2 and all(
+            peer.block_changes >= _LIVELY_SHARE * peer.block_count for peer in peers
+        ):
+            self._flat_blocks += 1
+            if self._flat_blocks >= _STUCK_AFTER_BLOCKS or self._dissent:
+                self._stuck_at = sensor.level
 
     def _jumped_alone(self, live: Sequence[Sensor]) -> bool:
         """Gas climbs to the rail, and takes the others along. A short does neither."""

@@ -39,7 +39,7 @@ class Sensor:
         self._older = 0.0
         self._newer: float | None = None
         self._jitter = 0.0
-        self.block_sum, self.block_count = 0.0, 0
+        self.block_sum, self.block_count, self.block_changes = 0.0, 0, 0
         self.block_low, self.block_high = math.inf, -math.inf
 
     def read(self, fraction: float, despike: bool) -> None:
@@ -58,6 +58,8 @@ class Sensor:
         else:
             # Next time the median is the lower of two, so one wild sample cannot count twice.
             self._older, self._newer = 0.0, fraction
+        if fraction != self.fraction:
+            self.block_changes += 1
         self.fraction = fraction
         self.railed = fraction >= RAIL_FRACTION
         if fraction < OPEN_FRACTION:
@@ -78,7 +80,7 @@ class Sensor:
         return self.correction.apply(response) if self.correction else response
 
     def start_block(self) -> None:
-        self.block_sum, self.block_count = 0.0, 0
+        self.block_sum, self.block_count, self.block_changes = 0.0, 0, 0
         self.block_low, self.block_high = math.inf, -math.inf
 
     def set_gate(self) -> None:

@@ -1,8 +1,9 @@
 """What the board should sound and show, and the rules for hush and test."""
 
 import math
+from collections.abc import Mapping
 
-from gaswatch.core.events import LEVELS, State
+from gaswatch.core.events import LEVELS, Level, State
 from gaswatch.errors import UserError
 from gaswatch.formats import wire
 
@@ -13,25 +14,26 @@ TEST_S = 10.0
 class Annunciator:
     """Times are the host's monotonic clock, so a hush also ends while the board is silent."""
 
-    def __init__(self) -> None:
-        self._state: State | None = None
+    def __init__(self, levels: Mapping[str, Level]) -> None:
+        """`levels` are those in force before a restart, which the board may still be sounding."""
+        self._levels = levels
+        self._fault = False
         self._hushed_until = self._testing_until = -math.inf
 
     def note(self, state: State) -> None:
         """Anything that gets worse ends a hush or a test."""
-        before, self._state = self._state, state
-        if before is not None and any(
-            LEVELS.index(level) > LEVELS.index(before.alarms.get(gas, "clear"))
+        if state.alarms != self._levels and any(
+            LEVELS.index(level) > LEVELS.index(self._levels.get(gas, "clear"))
             for gas, level in state.alarms.items()
         ):
             self._hushed_until = self._testing_until = -math.inf
+        self._levels, self._fault = state.alarms, bool(state.faults)
 
     def signal(self, now: float) -> wire.Signal:
-        alarms = self._state.alarms if self._state else {}
         return wire.Signal(
-            alarms.get("ch4", "clear"),
-            alarms.get("co", "clear"),
-            fault=bool(self._state and self._state.faults),
+            self._levels.get("ch4", "clear"),
+            self._levels.get("co", "clear"),
+            self._fault,
             hushed=now < self._hushed_until,
             testing=now < self._testing_until,
         )

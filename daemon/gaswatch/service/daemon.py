@@ -53,7 +53,6 @@ class Daemon:
         self.inbox = Inbox()
         self.storage = Storage(config.state_path)
         self.history = History()
-        self.annunciator = Annunciator()
         self.link = Link(config.serial.port, self.inbox, self._hear_board)
         self.state: StatePayload | None = None
         self._desk = Desk(self)
@@ -120,6 +119,7 @@ class Daemon:
             log.error("no local commands: cannot use %s (%s)", self.config.state_path, error)
         memory, letters = self.storage.load()
         self.station = Station(self.config, memory)
+        self.annunciator = Annunciator(memory.alarms)
         self.publisher = Publisher(
             self.config,
             self.inbox,

@@ -1,0 +1,141 @@
+"""Gas through the whole pipeline, on simulated boards that the model was not trained on."""
+
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gaswatch.core.detector import Detector
+from gaswatch.core.events import Alarm, FaultChange
+from gaswatch.core.frames import STANDARD_CHANNELS, Channel, Frame, Layout
+from gaswatch.core.physics import fraction_of
+from gaswatch.core.settings import MethaneSettings, Settings
+from gaswatch.errors import UserError
+from gaswatch.formats.model_file import shipped_model
+from tests.support.bench import MINUTE, Bench
+
+MODEL = shipped_model("constant")
+CLEAN_LEVEL = -math.log(60)
+
+
+def states_for(responses, channels=STANDARD_CHANNELS, frames=20):
+    """A noiseless board: clean air, then the responses, by sensor type."""
+    detector = Detector(Layout(channels), MODEL, warm=True)
+    states = []
+    for step in range(10 + frames):
+        levels = [CLEAN_LEVEL + (step >= 10) * responses[it.sensor_type] for it in channels]
+        values = tuple(fraction_of(level, 10) for level in levels)
+        states.append(detector.feed(Frame(2.0 * step, values))[-1])
+    return states
+
+
+def test_clean_air_reads_zero_and_says_what_could_hide_below_the_gate():
+    state = Bench().state
+    assert (state.status, state.gas, state.faults) == ("ok", "none", ())
+    assert state.ppm == {"ch4": 0, "co": 0}
+    assert 0 < state.ppm_range["ch4"][1] < 200
+    assert state.calibration == "datasheet"
+
+
+@pytest.mark.parametrize("heater", ["constant", "cycled"])
+@pytest.mark.parametrize(
+    ("ppm", "name"),
+    [({"ch4": 3000}, "ch4"), ({"co": 200}, "co"), ({"ch4": 3000, "co": 400}, "ch4+co")],
+)
+def test_gas_is_named_estimated_and_alarmed_on(heater, ppm, name):
+    bench = Bench(heater=heater)
+    state = bench.run(15 * MINUTE, **ppm)[-1]
+    assert state.gas == name
+    for gas in ("ch4", "co"):
+        assert ppm.get(gas, 0) / 2 <= state.ppm[gas] <= ppm.get(gas, 0) * 2
+        assert (state.alarms[gas] in ("alarm", "critical")) == (gas in ppm)
+    assert bench.run(15 * MINUTE)[-1].alarms == {"ch4": "clear", "co": "clear"}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_methane_is_no_co_alarm(seed):
+    bench = Bench(seed)
+    bench.run(120 * MINUTE, every=10, ch4=500)
+    bench.run(120 * MINUTE, every=10, ch4=5000)
+    assert {alarm.gas for alarm in bench.alarms} == {"ch4"}
+
+
+def test_whiffs_of_alcohol_are_detected_with_no_figure_and_no_alarm():
+    bench = Bench(lag_s=3)
+    for _ in range(10):
+        bench.run(2, alcohol=3000)
+        bench.run(2 * MINUTE)
+    assert "unknown" in {state.gas for state in bench.states}
+    assert max(state.ppm["co"] or 0 for state in bench.states) < 200
+    assert bench.alarms == []
+
+
+@pytest.mark.parametrize(("kind", "gas", "top"), [("mq4", "ch4", 10_000), ("mq7", "co", 2000)])
+def test_sensors_driven_to_the_rail_are_over_range_and_in_alarm(kind, gas, top):
+    states = states_for({"mq4": 0, "mq7": 0, kind: 12})
+    assert states[-1].over_range
+    assert states[-1].ppm[gas] in (top, None)
+    assert states[-1].faults == ()
+    assert all(state.alarms[gas] in ("alarm", "critical") for state in states if state.over_range)
+
+
+@given(st.floats(1.9, 8), st.floats(0, 8))
+def test_a_strong_mq4_response_alarms_whatever_it_is_called(mq4, mq7):
+    assert states_for({"mq4": mq4, "mq7": mq7}, frames=3)[-1].alarms["ch4"] in ("alarm", "critical")
+
+
+def test_a_board_without_one_type_runs_degraded_and_watches_the_other():
+    states = states_for({"mq4": 2.2}, (Channel("mq4_1"),))
+    assert (states[5].status, states[5].faults) == ("degraded", ("mq7:absent",))
+    assert states[5].ppm == {"ch4": 0, "co": None}
+    assert states[-1].alarms["ch4"] == "critical"
+
+
+def test_thresholds_can_be_set():
+    bench = Bench(settings=Settings(MethaneSettings(100, 200, 9000)))
+    assert bench.run(3 * MINUTE, ch4=600)[-1].alarms["ch4"] == "alarm"
+
+
+def test_a_silent_board_is_a_fault_that_keeps_the_alarm_and_gives_no_figure():
+    bench = Bench()
+    bench.run(3 * MINUTE, ch4=3000)
+    assert bench.detector.tick(4) == []
+    fault, state = bench.detector.tick(8)
+    assert (type(fault), fault.fault, fault.active) == (FaultChange, "board:silent", True)
+    assert (state.status, state.ppm) == ("fault", {"ch4": None, "co": None})
+    assert state.alarms["ch4"] == "alarm"
+
+
+def test_nothing_is_called_clear_before_a_sensor_has_seen_it():
+    events = Detector(Layout(STANDARD_CHANNELS), MODEL).tick(60)
+    assert not any(isinstance(event, Alarm) for event in events)
+
+
+@pytest.mark.parametrize(
+    "layout", [Layout((Channel("tgs2600_1"),)), Layout(STANDARD_CHANNELS, "cycled")]
+)
+def test_a_model_that_does_not_fit_is_refused(layout):
+    with pytest.raises(UserError, match="does not fit"):
+        Detector(layout, MODEL)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from([0, 0.5, 2, 60, 5000]),
+            st.tuples(*[st.floats(0, 1) | st.sampled_from([0.0, 1.0, math.nan])] * 6),
+        ),
+        max_size=40,
+    ),
+    st.booleans(),
+)
+def test_any_frames_give_a_state_whose_figures_are_finite_and_in_their_range(steps, warm):
+    detector, now = Detector(Layout(STANDARD_CHANNELS), MODEL, warm=warm), 0.0
+    for seconds, values in steps:
+        now += seconds
+        state = detector.feed(Frame(now, values))[-1]
+        for gas, ppm in state.ppm.items():
+            assert ppm is None or state.status in ("ok", "degraded")
+            if state.ppm_range[gas]:
+                assert 0 <= state.ppm_range[gas][0] <= ppm <= state.ppm_range[gas][1] < math.inf

@@ -1,0 +1,76 @@
+import pytest
+from msgspec.structs import replace
+
+from gaswatch.simulation.air import Air
+from tests.support.bench import HOUR, MINUTE, Bench
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("heater", ["constant", "cycled"])
+def test_a_cold_start_gives_no_figure_and_no_alarm_until_it_is_warm(seed, heater):
+    bench = Bench(seed, heater, warm=False)
+    for _ in ("first start", "with a stored baseline"):
+        warming = bench.run(29 * MINUTE)
+        assert {(it.status, it.ppm["ch4"], it.ppm["co"]) for it in warming} == {
+            ("warming", None, None)
+        }
+        assert (bench.run(5 * MINUTE)[-1].status, bench.state.gas) == ("ok", "none")
+        bench.board.cut_power(HOUR)
+    assert bench.alarms == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("gas", "ppm"), [("ch4", 10_000), ("co", 800)])
+def test_power_returning_to_a_room_full_of_gas_alarms_during_warm_up(seed, gas, ppm):
+    bench = Bench(seed)
+    bench.board.cut_power(HOUR)
+    bench.restart()
+    assert bench.seconds_to(gas, limit=5 * MINUTE, **{gas: ppm})
+    assert (bench.state.status, bench.state.gas, bench.state.ppm[gas]) == (
+        "warming",
+        "unknown",
+        None,
+    )
+    assert "warm-up" in bench.alarms[-1].reason
+
+
+def test_a_leak_during_the_very_first_warm_up_alarms():
+    bench = Bench(warm=False)
+    bench.run(15 * MINUTE)
+    assert bench.seconds_to("ch4", limit=5 * MINUTE, ch4=9000)
+
+
+def test_a_power_cut_does_not_clear_an_alarm():
+    bench = Bench()
+    bench.run(3 * MINUTE, ch4=2800)
+    bench.board.cut_power(MINUTE)
+    bench.restart()
+    assert "clear" not in {state.alarms["ch4"] for state in bench.run(40 * MINUTE, ch4=2800)}
+
+
+def test_a_restart_with_warm_heaters_costs_no_wait_and_no_exposure():
+    bench = Bench()
+    exposure = bench.run(8 * MINUTE, co=100)[-1].co_exposure
+    bench.restart()
+    state = bench.run(10, co=100)[-1]
+    assert state.status == "ok"
+    assert state.co_exposure >= exposure > 0.1
+
+
+def test_heaters_that_stayed_warm_while_the_arduino_lost_power_cost_no_long_wait():
+    bench = Bench()
+    for step in range(40):
+        bench.feed(replace(bench.board.sample(Air()), powered_s=2.0 * step))
+    assert (bench.states[-40].status, bench.state.status) == ("warming", "ok")
+
+
+def test_heaters_that_lose_their_supply_are_a_fault_and_warm_up_again():
+    bench = Bench()
+    for _ in range(600):
+        frame = bench.board.sample(Air())
+        bench.feed(replace(frame, values=tuple(value / 12 for value in frame.values)))
+    assert (bench.state.status, bench.state.ppm["ch4"]) == ("fault", None)
+    assert "heaters:cold" in bench.state.faults
+    assert bench.run(10)[-1].status == "warming"
+    assert (bench.run(31 * MINUTE)[-1].status, bench.state.gas) == ("ok", "none")
+    assert bench.alarms == []
