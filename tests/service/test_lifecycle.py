@@ -135,7 +135,8 @@ def secured(tmp_path):
     subprocess.run(["mosquitto_passwd", "-b", "-c", tmp_path / "users", "pi", "s3cret"], check=True)
     (tmp_path / "right").write_text("s3cret\n")
     (tmp_path / "wrong").write_text("s3cretive\n")
-    lines = f"password_file {tmp_path}/users\ncertfile {tmp_path}/broker.pem\nkeyfile {tmp_path}/broker.key"
+    files = {"password_file": "users", "certfile": "broker.pem", "keyfile": "broker.key"}
+    lines = "\n".join(f"{key} {tmp_path / name}" for key, name in files.items())
     with Mosquitto(tmp_path, lines) as broker:
         yield {
             "host": "127.0.0.1",

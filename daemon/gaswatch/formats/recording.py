@@ -34,6 +34,7 @@ _LIMITS = {
     "temperature_c": (-60.0, 100.0),
     "humidity_pct": (0.0, 100.0),
     "heater_phase_s": (0.0, HEATER_CYCLE_S),
+    "powered_s": (0.0, 1e12),
     "format_version": (FORMAT_VERSION, FORMAT_VERSION),
 }
 _PPM_LIMITS = (0.0, 1e6)
@@ -178,6 +179,7 @@ class Recording:
             frame = Frame(
                 time_s,
                 values,
+                powered_s=self._optional(cells, "powered_s"),
                 heater_phase_s=self._optional(cells, "heater_phase_s"),
                 temperature_c=self._optional(cells, "temperature_c"),
                 humidity_pct=self._optional(cells, "humidity_pct"),

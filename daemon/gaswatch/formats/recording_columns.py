@@ -17,6 +17,7 @@ OPTIONAL_COLUMNS = (
     "temperature_c",
     "humidity_pct",
     "heater_phase_s",
+    "powered_s",
     "format_version",
 )
 

@@ -8,7 +8,9 @@ from gaswatch.core.frames import DEFAULT_LOAD_KOHM, NOMINAL_SUPPLY_V, Channel, L
 from gaswatch.core.playback import Row
 from gaswatch.formats.timestamps import iso_time
 
-Extra = Literal["group", "trial", "time", "temperature_c", "humidity_pct"]
+Extra = Literal["group", "trial", "time", "powered_s", "temperature_c", "humidity_pct"]
+
+_CONDITIONS = ("powered_s", "temperature_c", "humidity_pct")
 
 
 def as_text(label: str) -> str:
@@ -35,7 +37,7 @@ class RecordingWriter:
         self._unit = "raw" if layout.raw else unit
         self._labels = [name for name in ("group", "trial") if name in extras]
         self._dated = "time" in extras
-        self._conditions = [name for name in ("temperature_c", "humidity_pct") if name in extras]
+        self._conditions = [name for name in _CONDITIONS if name in extras]
         if layout.heater == "cycled":
             self._conditions.append("heater_phase_s")
         self._writer = csv.writer(stream, lineterminator="\n")

@@ -51,8 +51,9 @@ def as_one_run(rows: Iterable[Row], warm: bool) -> Iterator[Frame]:
         if previous is None or row.run != previous.run:
             shift_s = time_s + 1 - row.frame.time_s
         previous, time_s = row, row.frame.time_s + shift_s
+        powered_s = time_s if row.frame.powered_s is None else row.frame.powered_s
         head_start_s = WARM_UP_S if warm or row.trial else 0.0
-        yield replace(row.frame, time_s=time_s, powered_s=time_s + head_start_s)
+        yield replace(row.frame, time_s=time_s, powered_s=powered_s + head_start_s)
 
 
 class VirtualBoard:
