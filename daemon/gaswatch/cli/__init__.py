@@ -35,6 +35,8 @@ _EXTRA_FOR_MODULE = {
     "joblib": "train",
     "matplotlib": "train",
     "tqdm": "train",
+    "aiohttp": "web",
+    "uplot": "web",
     "amqtt": "demo",
     "rich": "demo",
 }

@@ -1,0 +1,1 @@
+"""A virtual board, the daemon, a broker and the dashboard in one process."""

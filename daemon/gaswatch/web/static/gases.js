@@ -1,0 +1,131 @@
+// A card for each gas: its figure, its range, and the last minutes against its thresholds.
+
+import { axis, chart, colour, drawThresholds, line, overlay, ppmAxis, ppmScale, thresholdsOf } from "./charts.js";
+import { $, draw, element, meter, status, write } from "./dom.js";
+import { amount, isRaised, number } from "./words.js";
+
+const GAP_S = 8;
+const LEAST_WINDOW_S = 60;
+const WINDOW_S = 300;
+const BASES = {
+  datasheet: "An estimate from datasheets, until you calibrate with a known gas.",
+  span: "An estimate. A span corrects only the gas that it was made with.",
+  trained: "An estimate from a model trained on your own recordings.",
+};
+const STANDARDS = { en50291: "EN 50291", ul2034: "UL 2034" };
+
+const cards = new Map();
+
+export function clearGases() {
+  for (const card of cards.values()) card.remove();
+  cards.clear();
+}
+
+export function showGases(detail, verdict) {
+  const gases = Object.keys(detail.labels);
+  if (String(gases) !== String([...cards.keys()])) {
+    clearGases();
+    for (const gas of gases) cards.set(gas, new Card(gas, detail.labels[gas]));
+  }
+  for (const [gas, card] of cards) {
+    card.show(detail, verdict.figures.find((figure) => figure.gas === gas));
+  }
+}
+
+class Card {
+  constructor(gas, label) {
+    this.gas = gas;
+    this.thresholds = [];
+    this.range = [];
+    this.level = element("span");
+    this.reading = element("div", { class: "reading" });
+    this.exposure = gas === "co" && element("div", { class: "exposure" });
+    this.basis = element("p", { class: "note" });
+    const box = element("div", { class: "chart", role: "img", "aria-label": `${label} in the last minutes` });
+    const heading = element("div", { class: "heading" }, element("h2", {}, label), this.level);
+    this.node = element("section", { class: "card", "data-gas": gas }, heading, this.reading, box, this.exposure, this.basis);
+    $("gases").append(this.node);
+    this.plot = chart(box, this.exposure ? 150 : 180, {
+      scales: {
+        x: { time: false, range: (_, oldest) => [Math.min(oldest ?? 0, -LEAST_WINDOW_S), 0] },
+        y: ppmScale(() => this.thresholds),
+      },
+      axes: [axis({ incrs: [15, 30, 60, 120], space: 60, values: (_, ticks) => ticks.map(ago) }), ppmAxis()],
+      series: [{}, line()],
+      padding: [8, 14, 0, 0],
+      hooks: { draw: [(plot) => this.drawRange(plot), (plot) => drawThresholds(plot, this.thresholds)] },
+    });
+  }
+
+  remove() {
+    this.plot.remove();
+    this.node.remove();
+  }
+
+  show({ state, info, trail }, figure = { ppm: null, range: null }) {
+    const level = state?.alarms[this.gas];
+    const chip = isRaised(level) && level;
+    draw(this.level, chip, () => [chip && status(chip, chip, "chip")]);
+    draw(this.reading, figure, () => [
+      element("span", { class: "amount" }, amount(figure), figure.ppm !== null && element("small", {}, "ppm")),
+      element("span", { class: "note" }, rangeText(figure)),
+    ]);
+    write(this.basis, state ? BASES[state.calibration] : "There is no live reading.");
+    if (this.exposure) this.showExposure(state, info);
+    this.thresholds = thresholdsOf(info, this.gas);
+    const points = pointsOf(trail, this.gas);
+    this.range = points;
+    this.plot.setData([points.map(([time]) => time), points.map(([, ppm]) => ppm)]);
+  }
+
+  showExposure(state, info) {
+    const settings = info?.thresholds.co;
+    const rule = settings && (settings.exposure.length ? "your own curve" : STANDARDS[settings.standard]);
+    const share = state?.co_exposure;
+    const text = state ? `${Math.floor(share * 100)} % of the alarm dose` : "not known";
+    draw(this.exposure, [text, rule], () => [
+      element("b", {}, "Exposure"),
+      meter(share ?? 0),
+      element("span", {}, text, rule && element("small", {}, `(${rule})`)),
+    ]);
+  }
+
+  /** Drawn apart from the series, so that a wide range does not flatten the scale. */
+  drawRange(plot) {
+    overlay(plot, (ctx, x, y) => {
+      ctx.fillStyle = colour("band");
+      ctx.beginPath();
+      this.range.slice(1).forEach(([time, , low, high], index) => {
+        const [before, , lowBefore, highBefore] = this.range[index];
+        if (high === null || highBefore === null) return;
+        ctx.moveTo(x(before), y(lowBefore));
+        ctx.lineTo(x(before), y(highBefore));
+        ctx.lineTo(x(time), y(high));
+        ctx.lineTo(x(time), y(low));
+      });
+      ctx.fill();
+    });
+  }
+}
+
+const ago = (seconds) => (!seconds ? "now" : seconds % 60 ? `−${-seconds} s` : `−${-seconds / 60} min`);
+
+function rangeText({ ppm, range, over_range }) {
+  if (ppm === null) return "Not known";
+  if (over_range) return "Above the sensor's range";
+  if (!range) return "";
+  const [low, high] = range.map(number);
+  return ppm ? `90 % range: ${low} to ${high} ppm` : `Up to ${high} ppm could go unseen`;
+}
+
+/** As [time, ppm, low, high], with nulls where the detector was not heard. */
+function pointsOf(trail, gas) {
+  const index = trail.gases.indexOf(gas);
+  const points = [];
+  for (const [time, ...values] of index < 0 ? [] : trail.points) {
+    if (time < -WINDOW_S) continue;
+    if (time - points.at(-1)?.[0] > GAP_S) points.push([time - 1, null, null, null]);
+    points.push([time, ...values.slice(3 * index, 3 * index + 3)]);
+  }
+  return points;
+}

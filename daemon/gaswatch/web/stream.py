@@ -1,0 +1,56 @@
+"""Keeps one open page up to date. Nothing is queued: a slow page just gets the latest later."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+from aiohttp import WSMsgType, web
+from msgspec import Struct
+
+from gaswatch.web.feed import Feed
+from gaswatch.web.fleet import Detail, Fleet
+from gaswatch.web.verdict import Verdict
+
+_LOOK_EVERY_S = 0.1
+_HEARTBEAT_S = 1.0
+_PING_S = 20.0
+
+
+class Update(Struct, frozen=True):
+    changed: list[tuple[str, Verdict]]
+    gone: list[str]
+    detail: Detail | None
+    """Of the detector whose page is open."""
+    broker_problem: str | None
+    overflowed: bool
+    demo: object
+
+
+async def stream(
+    request: web.Request, fleet: Fleet, feed: Feed, demo: Callable[[], object]
+) -> web.WebSocketResponse:
+    """The page sends the name of the detector that it shows, or "" for the overview."""
+    socket = web.WebSocketResponse(heartbeat=_PING_S, compress=False, max_msg_size=1024)
+    await socket.prepare(request)
+    sent: dict[str, Verdict] = {}
+    shown, due = "", 0.0
+    with suppress(ConnectionError):
+        while True:
+            now = time.monotonic()
+            verdicts = fleet.verdicts(now)
+            changed = [(name, it) for name, it in verdicts.items() if it != sent.get(name)]
+            gone = list(sent.keys() - verdicts.keys())
+            if changed or gone or now >= due:
+                detail, problem = fleet.detail(shown, now), feed.broker.problem.text
+                update = Update(changed, gone, detail, problem, fleet.overflowed, demo())
+                await socket.send_frame(msgspec.json.encode(update), WSMsgType.TEXT)
+                sent, due = verdicts, now + _HEARTBEAT_S
+            try:
+                message = await socket.receive(_LOOK_EVERY_S)
+            except TimeoutError:
+                continue
+            if message.type != WSMsgType.TEXT:
+                break
+            shown, due = message.data, 0.0
+    return socket
