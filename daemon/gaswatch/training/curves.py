@@ -1,12 +1,15 @@
 """The physical side of a model: response curves, the gate's floor, and the power law."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.optimize import least_squares
 
 from gaswatch.core.inference.arrays import Array
 from gaswatch.core.inference.base import gases_in
 from gaswatch.core.inference.provenance import PowerLaw
-from gaswatch.core.inference.quantifier import Gauge
+from gaswatch.core.inference.quantifier import LEAST_RESPONSE, Gauge, reading
 from gaswatch.core.model import NO_GAS, Curve
 from gaswatch.training.samples import Samples
 from gaswatch.training.selection import TooLittleDataError
@@ -14,7 +17,7 @@ from gaswatch.training.selection import TooLittleDataError
 # Real MQ sensors wander about this far in clean air, so no gate needs a higher floor.
 _HIGHEST_FLOOR, _LOWEST_FLOOR = 0.4, 0.01
 _LOG_SLOPES, _LOG_KNEES = (-6.0, 1.0), (-4.0, 14.0)
-_LEAST_ERROR = 0.01
+_LEAST_ERROR = 0.02
 _WORST_ERROR_RATIO = 5.0
 
 
@@ -24,43 +27,51 @@ def partners_of(samples: Samples, gas: str) -> list[str]:
     return sorted({other for mixture in mixtures for other in mixture} - {gas})
 
 
-def fit_gauges(samples: Samples) -> dict[str, Gauge]:
+@dataclass(frozen=True)
+class GasCurves:
+    """Of the types that measure one gas."""
+
+    by_type: dict[str, Curve]
+    main_type: str
+    gauge: Gauge
+
+
+def fit_all_curves(samples: Samples) -> dict[str, GasCurves]:
     """A type that watches for one gas of a mixture says little about the others in it."""
-    alone = {gas: fit_gauge(samples, gas, samples.types) for gas in samples.gases}
-    gauges = {}
-    for gas, gauge in alone.items():
-        taken = {best_type(alone[other]) for other in partners_of(samples, gas)}
-        kinds = [kind for kind in gauge.curves if kind not in taken or kind == best_type(gauge)]
-        gauges[gas] = fit_gauge(samples, gas, tuple(kinds))
-    return gauges
+    alone = {gas: fit_curves(samples, gas, samples.types) for gas in samples.gases}
+    fits = {}
+    for gas, fit in alone.items():
+        taken = {alone[other].main_type for other in partners_of(samples, gas)} - {fit.main_type}
+        fits[gas] = fit_curves(samples, gas, [kind for kind in fit.by_type if kind not in taken])
+    return fits
 
 
-def fit_gauge(samples: Samples, gas: str, kinds: tuple[str, ...]) -> Gauge:
-    """Each type weighs by the inverse square of its error."""
+def fit_curves(samples: Samples, gas: str, kinds: Iterable[str]) -> GasCurves:
+    """In the gauge, each type counts by the inverse square of its own error."""
     alone = samples.select(samples.names == gas)
-    if not len(alone):
-        raise TooLittleDataError(f"{gas} is never by itself")
     ppm = alone.ppm_of(gas)
-    curves = {kind: _fit_curve(ppm, alone.voted_by(kind)) for kind in kinds}
+    means = {kind: float(alone.voted_by(kind).sum()) / max(len(alone), 1) for kind in kinds}
+    curves = {k: _fit_curve(ppm, alone.voted_by(k)) for k in means if means[k] > LEAST_RESPONSE}
+    if not curves:
+        raise TooLittleDataError(f"no sensor responds to {gas} by itself")
     errors = {
-        kind: max(_log_error(alone, gas, kind, curve), _LEAST_ERROR)
+        kind: log_error([reading(curve, response) for response in alone.voted_by(kind)], ppm)
         for kind, curve in curves.items()
     }
-    worst = _WORST_ERROR_RATIO * min(errors.values())
-    trust = {kind: error**-2 for kind, error in errors.items() if error <= worst}
-    total = sum(trust.values())
-    return Gauge({kind: curves[kind] for kind in trust}, {k: t / total for k, t in trust.items()})
+    main = min(errors, key=errors.__getitem__)
+    weights = {
+        kind: (errors[main] / error) ** 2 * means[main] / means[kind]
+        for kind, error in errors.items()
+        if error <= _WORST_ERROR_RATIO * errors[main]
+    }
+    pooled = np.sum([weight * alone.voted_by(kind) for kind, weight in weights.items()], axis=0)
+    total = float(pooled.mean()) / means[main]
+    gauge = Gauge({k: w / total for k, w in weights.items()}, _fit_curve(ppm, pooled / total))
+    return GasCurves({kind: curves[kind] for kind in weights}, main, gauge)
 
 
-def _log_error(alone: Samples, gas: str, kind: str, curve: Curve) -> float:
-    """The mean error in ln(ppm) of one type on its curve."""
-    gauge = Gauge({kind: curve}, {kind: 1.0})
-    readings = [gauge.log_ppm({kind: response}) for response in alone.voted_by(kind).tolist()]
-    return float(np.abs(readings - np.log(alone.ppm_of(gas))).mean())
-
-
-def best_type(gauge: Gauge) -> str:
-    return max(gauge.weights, key=gauge.weights.__getitem__)
+def log_error(estimates: list[float], ppm: Array) -> float:
+    return max(float(np.abs(np.log(estimates / ppm)).mean()), _LEAST_ERROR)
 
 
 def _fit_curve(ppm: Array, responses: Array) -> Curve:
@@ -74,15 +85,13 @@ def _fit_curve(ppm: Array, responses: Array) -> Curve:
     return Curve(*np.exp(logs).tolist())
 
 
-def gate_floor(samples: Samples, kind: str, gauges: dict[str, Gauge]) -> float:
+def gate_floor(samples: Samples, kind: str, fits: dict[str, GasCurves]) -> float:
     """Half the weakest response that training asks of a type, but clear of clean air's."""
     weakest = min(
         (
-            gauge.curves[kind].response(
-                np.quantile(samples.ppm_of(gas)[samples.names == gas], 0.05)
-            )
-            for gas, gauge in gauges.items()
-            if kind in gauge.curves
+            fit.by_type[kind].response(np.quantile(samples.ppm_of(gas)[samples.names == gas], 0.05))
+            for gas, fit in fits.items()
+            if kind in fit.by_type
         ),
         default=_HIGHEST_FLOOR,
     )

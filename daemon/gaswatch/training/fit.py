@@ -9,12 +9,11 @@ from gaswatch.core.inference import TrainedModel
 from gaswatch.core.inference.arrays import Array
 from gaswatch.core.inference.band import Band
 from gaswatch.core.inference.provenance import Provenance
-from gaswatch.core.inference.quantifier import Gauge
 from gaswatch.core.inference.transfer import TransferModel
 from gaswatch.core.model import NO_GAS
 from gaswatch.errors import UserError
 from gaswatch.training.advice import load_resistor_advice
-from gaswatch.training.curves import best_type, fit_gauges, fit_power_law, gate_floor
+from gaswatch.training.curves import GasCurves, fit_all_curves, fit_power_law, gate_floor
 from gaswatch.training.direct import fit_direct
 from gaswatch.training.naming import fit_prototypes, fit_svc
 from gaswatch.training.options import DEFAULT_METHOD, Options
@@ -35,12 +34,12 @@ def fit_model(samples: Samples, options: Options) -> TrainedModel:
     tuner = Tuner(options.tuning, np.random.default_rng(options.seed), options.show_progress)
     settled = samples.select(thin(samples, samples.settled, _SETTLED_ROWS_EACH, tuner.random))
     on_scale = _on_scale(settled, options.datasheet_groups)
-    gauges = {} if samples.layout.raw else fit_gauges(settled.select(on_scale))
-    facts = _describe(settled, on_scale, gauges, options)
+    curves = {} if samples.layout.raw else fit_all_curves(settled.select(on_scale))
+    facts = _describe(settled, on_scale, curves, options)
     nameable = samples.select(samples.progress > _NAMEABLE_AFTER)
     model: TrainedModel
     if options.method == DEFAULT_METHOD and not facts.raw:
-        model = _fit_transfer(nameable, settled, on_scale, gauges, facts, tuner)
+        model = _fit_transfer(nameable, settled, on_scale, curves, facts, tuner)
     else:
         model = fit_direct(nameable, settled.select(on_scale), facts, tuner)
     notes = (*tuner.notes, *load_resistor_advice(samples))
@@ -72,10 +71,10 @@ def _on_scale(samples: Samples, pattern: str | None) -> Array:
 
 
 def _describe(
-    settled: Samples, on_scale: Array, gauges: dict[str, Gauge], options: Options
+    settled: Samples, on_scale: Array, curves: dict[str, GasCurves], options: Options
 ) -> TrainedModel:
     """Everything about a model that does not depend on its method."""
-    laws = {g: fit_power_law(settled.select(on_scale & (settled.names == g)), g) for g in gauges}
+    laws = {g: fit_power_law(settled.select(on_scale & (settled.names == g)), g) for g in curves}
     groups = len(set(settled.groups))
     return TrainedModel(
         sensor_types=settled.types,
@@ -83,9 +82,9 @@ def _describe(
         heater=settled.layout.heater,
         raw=settled.layout.raw,
         calibration="datasheet" if options.datasheet_groups else "trained",
-        gate_floor={kind: gate_floor(settled, kind, gauges) for kind in settled.types if gauges},
-        curves={gas: gauge.curves for gas, gauge in gauges.items()},
-        main_type={gas: best_type(gauge) for gas, gauge in gauges.items()},
+        gate_floor={kind: gate_floor(settled, kind, curves) for kind in settled.types if curves},
+        curves={gas: fit.by_type for gas, fit in curves.items()},
+        main_type={gas: fit.main_type for gas, fit in curves.items()},
         training=Provenance(options.method, options.seed, settled.files, 0, groups, laws),
     )
 
@@ -94,7 +93,7 @@ def _fit_transfer(
     nameable: Samples,
     settled: Samples,
     on_scale: Array,
-    gauges: dict[str, Gauge],
+    curves: dict[str, GasCurves],
     facts: TrainedModel,
     tuner: Tuner,
 ) -> TransferModel:
@@ -103,19 +102,21 @@ def _fit_transfer(
     each = _NAMING_ROWS // len(set(nameable.names[in_gas]))
     lesson = nameable.select(thin(nameable, in_gas, each, tuner.random))
     names, classes = np.unique(lesson.names, return_inverse=True)
-    svc = fit_svc(lesson, classes, floors, tuner)
+    usual = np.maximum(np.median(lesson.voted, axis=0), floors)
+    svc = fit_svc(lesson, classes, floors, usual, tuner)
     prototypes = fit_prototypes(lesson, classes, floors, facts.training.seed)
     quantifiers = {}
     bands: dict[str, dict[str, tuple[Band, Band]]] = {name: {} for name in names}
     for gas in facts.gases:
         rows = settled.ppm_of(gas) > 0
         fit = QuantifierFit(settled.select(rows), on_scale[rows], gas, facts, tuner)
-        quantifiers[gas], by_name = fit.run(gauges[gas])
+        quantifiers[gas], by_name = fit.run(curves[gas].gauge)
         for name, pair in by_name.items():
             bands[name][gas] = pair
     return TransferModel(
         **asdict(facts),
         names=tuple(names),
+        usual_response=dict(zip(facts.sensor_types, usual.tolist(), strict=True)),
         svc=svc,
         prototypes=prototypes,
         quantifiers=quantifiers,

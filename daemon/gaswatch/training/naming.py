@@ -15,7 +15,7 @@ from gaswatch.training.samples import Samples
 from gaswatch.training.selection import split
 from gaswatch.training.tuning import Task, Tuner, folds_of
 
-TASK = Task(c_range=(1, 1000), gamma_range=(0.01, 1))
+TASK = Task(c_range=(3, 1000), gamma_range=(0.05, 1))
 
 _POINTS = 1400
 _GAIN_SPREAD_OF_ONE_BOARD, _WIDEST_GAIN_SPREAD = 0.5, 0.3
@@ -25,17 +25,17 @@ _TYPES_FOR_REDUNDANCY = 4
 _MIXTURE_CLEARANCE = 0.25
 
 _PROTOTYPES_EACH = 16
-_TOLERANCE = 1.3
-_LEAST_TOLERANCE = 0.03
+_TOLERANCE = 1.55
+_LEAST_TOLERANCE = 0.015
 _STRETCH_STEP, _STRETCH_HANDICAP = 1.5, 0.4
 _STRONGEST_RESPONSE = 10.0
 
 
-def fit_svc(samples: Samples, classes: Array, floors: Array, tuner: Tuner) -> Svc:
+def fit_svc(samples: Samples, classes: Array, floors: Array, usual: Array, tuner: Tuner) -> Svc:
     rows = np.resize(tuner.random.permutation(len(samples)), max(_POINTS, len(samples)))
-    points = np.arcsinh(_as_on_other_boards(samples, rows, tuner.random) / floors)
-    distinct = _distinct(points, samples.names[rows])
-    points, rows = points[distinct], rows[distinct]
+    responses = _as_on_other_boards(samples, rows, tuner.random)
+    distinct = _distinct(np.arcsinh(responses / floors), samples.names[rows])
+    points, rows = np.arcsinh(responses[distinct] / usual), rows[distinct]
     held_out = split(samples.select(rows), tuner.tuning.folds).held_out
     search = tuner.tune("SVM", TASK, folds_of(points, classes[rows], held_out))
     return export_svc(TASK.fit(points, classes[rows], search.c, gamma=search.gamma))

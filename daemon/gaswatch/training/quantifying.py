@@ -13,7 +13,7 @@ from gaswatch.core.inference.kernel import Svr
 from gaswatch.core.inference.provenance import Search
 from gaswatch.core.inference.quantifier import LEAST_RESPONSE, Clues, Gauge, Quantifier, air_level
 from gaswatch.core.span import spanned_types
-from gaswatch.training.curves import fit_gauge, partners_of
+from gaswatch.training.curves import fit_curves, log_error, partners_of
 from gaswatch.training.export import export_svr
 from gaswatch.training.ranges import fit_band
 from gaswatch.training.samples import Samples
@@ -25,15 +25,15 @@ def _relative_error(predicted: Array, residuals: Array) -> Array:
     return np.asarray(np.abs(np.expm1(predicted - residuals)))
 
 
-TASK = Task(c_range=(0.1, 10), gamma_range=(0.05, 3), loss=_relative_error, epsilon=0.03)
+TASK = Task(c_range=(1, 20), gamma_range=(0.3, 2), loss=_relative_error, epsilon=0.03)
 
-_ROWS_EACH = 200
+_ROWS = 170
 # Datasheets are all that such a model knows, so it has no grounds to leave their curves.
 _DATASHEET_CORRECTION = 0.03
 _LARGEST_CORRECTION = 3.0
-_AIR_SCALE, _AIR_LIMIT = 0.5, 0.1
-_SCATTER = 0.7
-_STEEPEST_FALL = 0.8
+_AIR_SCALE, _AIR_LIMIT, _AIR_MATTERS_BELOW = 5.0, 0.1, 0.09
+_SCATTER = 1.0
+_STEEPEST_FALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ class QuantifierFit:
         drafts, folds = [], []
         for out in parts.held_out:
             inside = self.on_scale & ~out
-            draft = self._draft(fit_gauge(samples.select(inside), gas, tuple(gauge.curves)), inside)
+            draft = self._draft(
+                fit_curves(samples.select(inside), gas, gauge.weights).gauge, inside
+            )
             drafts.append(draft)
             if len(test := samples.select(self.on_scale & out)):
                 inputs = _inputs(test, draft.gauge, draft.clues)
@@ -73,40 +75,48 @@ class QuantifierFit:
         plain, spanned = np.empty((2, len(samples)))
         for draft, out in zip(drafts, parts.held_out, strict=True):
             quantifier = self._finish(draft, search)
-            plain[out] = [*map(quantifier.corrected_log_ppm, samples.select(out).observations())]
+            plain[out] = [*map(quantifier.ppm, samples.select(out).observations())]
             spanned[out] = self._after_span(draft.gauge, out)
         bands = {}
         for name in sorted(set(samples.names)):
             rows = samples.names == name
             truth = samples.ppm_of(gas)[rows]
             bands[name] = (
-                fit_band(np.exp(plain[rows]), truth, parts.units),
-                fit_band(np.exp(spanned[rows]), truth, parts.units),
+                fit_band(plain[rows], truth, parts.units),
+                fit_band(spanned[rows], truth, parts.units),
             )
         return self._finish(self._draft(gauge, self.on_scale), search), bands
 
     def _draft(self, gauge: Gauge, wanted: Array) -> _Draft:
         random = self.tuner.random
-        lesson = self.samples.select(thin(self.samples, wanted, _ROWS_EACH, random))
-        truth = np.log(lesson.ppm_of(self.gas))
-        readings = [gauge.log_ppm(seen.voted) for seen in lesson.observations()]
-        error = max(float(np.abs(truth - readings)[lesson.names == self.gas].mean()), 0.02)
-        clues = self._clues(lesson, gauge, _AIR_SCALE / error)
-        inputs = _inputs(lesson, gauge, clues)
-        # A new board will be further off than those that the curves were fitted to.
-        inputs[:, 0] += random.normal(0, _SCATTER * error, len(inputs))
+        each = _ROWS // len(set(self.samples.names))
+        lesson = self.samples.select(thin(self.samples, wanted, each, random))
+        alone = lesson.select(lesson.names == self.gas)
+        error = log_error(
+            [gauge.ppm(o.voted) for o in alone.observations()], alone.ppm_of(self.gas)
+        )
+        clues = self._clues(lesson, gauge, error)
+        # A new board is further off than those the curves were fitted to, either way.
+        scatter = random.normal(0, _SCATTER * error, len(lesson))
+        inputs = np.tile(_inputs(lesson, gauge, clues), (2, 1))
+        inputs[:, 0] += np.concatenate([scatter, -scatter])
+        truth = np.tile(np.log(lesson.ppm_of(self.gas)), 2)
         return _Draft(gauge, clues, inputs, truth - inputs[:, 0])
 
-    def _clues(self, lesson: Samples, gauge: Gauge, air_scale: float) -> Clues:
+    def _clues(self, lesson: Samples, gauge: Gauge, error: float) -> Clues:
         """The more exact the gauge, the more a small shift in clean air counts beside it."""
         others = tuple(self.model.main_type[gas] for gas in partners_of(self.samples, self.gas))
         kinds = () if self.model.calibration == "datasheet" else gauge.weights
+        shares = {
+            kind: gauge.weights[kind] * abs(float(lesson.voted_by(kind).mean())) for kind in kinds
+        }
+        scale = _AIR_SCALE * min(_AIR_MATTERS_BELOW / error, 1.0) ** 2
         observations = list(lesson.observations())
         return Clues(
             others,
             {kind: fmean(air_level(seen, kind) for seen in observations) for kind in kinds},
-            {kind: air_scale * gauge.weights[kind] for kind in kinds},
-            air_scale * _AIR_LIMIT,
+            {kind: scale * share / sum(shares.values()) for kind, share in shares.items()},
+            scale * _AIR_LIMIT,
         )
 
     def _finish(self, draft: _Draft, search: Search) -> Quantifier:
@@ -116,7 +126,7 @@ class QuantifierFit:
         return Quantifier(draft.gauge, draft.clues, _never_falling(svr, draft.inputs), limit)
 
     def _after_span(self, gauge: Gauge, wanted: Array) -> Array:
-        """ln(ppm) of the wanted rows, had each group been spanned at the middle of the range."""
+        """The ppm of the wanted rows, had each group been spanned at the middle of the range."""
         samples, log_ppm = self.samples, np.log(self.samples.ppm_of(self.gas))
         unsuitability = np.abs(log_ppm - log_ppm.mean()) + 100 * (samples.names != self.gas)
         voted = samples.voted.copy()
@@ -124,17 +134,17 @@ class QuantifierFit:
             rows = np.flatnonzero(samples.groups == group)
             span = rows[unsuitability[rows].argmin()]
             ppm = samples.ppm_of(self.gas)[span]
-            for kind in gauge.curves.keys() & spanned_types(self.model, self.gas, ppm):
+            for kind in spanned_types(self.model, self.gas, ppm):
                 measured = max(samples.voted_by(kind)[span], LEAST_RESPONSE)
                 voted[rows, samples.types.index(kind)] *= (
-                    gauge.curves[kind].response(ppm) / measured
+                    self.model.curves[self.gas][kind].response(ppm) / measured
                 )
         by_type = (dict(zip(samples.types, row, strict=True)) for row in voted[wanted].tolist())
-        return np.array([gauge.log_ppm(responses) for responses in by_type])
+        return np.array([gauge.ppm(responses) for responses in by_type])
 
 
 def _inputs(samples: Samples, gauge: Gauge, clues: Clues) -> Array:
-    return np.array([clues.gather(gauge.log_ppm(o.voted), o) for o in samples.observations()])
+    return np.array([clues.gather(gauge.ppm(o.voted), o) for o in samples.observations()])
 
 
 def _never_falling(svr: Svr, inputs: Array) -> Svr:

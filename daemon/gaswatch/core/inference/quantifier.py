@@ -1,8 +1,8 @@
 """The ppm of one gas: its physical curves, and an SVR on what they get wrong."""
 
 from collections.abc import Mapping
-from math import log
-from statistics import fmean, median
+from math import exp, log
+from statistics import fmean
 
 from msgspec import Struct
 
@@ -13,8 +13,11 @@ from gaswatch.core.model import Curve, Observation
 from gaswatch.core.physics import level_of
 
 LEAST_RESPONSE = 1e-3
-# In ln(ppm): one numb type may pull the others down only so far.
-_FURTHEST_FROM_MEDIAN = 2.0
+
+
+def reading(curve: Curve, response: float) -> float:
+    """Above 0 whatever the response, so that it has a logarithm."""
+    return curve.ppm(response if response > LEAST_RESPONSE else LEAST_RESPONSE)
 
 
 def air_level(observation: Observation, sensor_type: str) -> float:
@@ -24,30 +27,19 @@ def air_level(observation: Observation, sensor_type: str) -> float:
 
 
 class Gauge(Struct, frozen=True):
-    """The curves of the types that measure a gas, and how far each is trusted."""
+    """One curve over a weighted sum of the types' responses."""
 
-    curves: dict[str, Curve]
     weights: dict[str, float]
+    curve: Curve
 
     def __post_init__(self) -> None:
-        require(self.curves.keys() == self.weights.keys(), "a curve has no weight")
-        require(min(self.weights.values()) > 0, "a weight is not above 0")
+        require(min(*self.weights.values(), self.curve.slope, self.curve.knee_ppm) > 0, "it falls")
 
-    def log_ppm(self, voted: Mapping[str, float]) -> float:
-        """From the types that are present. It rises with each of their responses."""
-        readings = {
-            kind: log(curve.ppm(max(voted[kind], LEAST_RESPONSE)))
-            for kind, curve in self.curves.items()
-            if kind in voted
-        }
-        if len(readings) == 1:
-            return readings.popitem()[1]
-        middle = median(readings.values())
-        low, high = middle - _FURTHEST_FROM_MEDIAN, middle + _FURTHEST_FROM_MEDIAN
-        return fmean(
-            [min(max(reading, low), high) for reading in readings.values()],
-            [self.weights[kind] for kind in readings],
-        )
+    def ppm(self, voted: Mapping[str, float]) -> float:
+        pooled = 0.0
+        for kind, weight in self.weights.items():
+            pooled += weight * voted[kind]
+        return reading(self.curve, pooled)
 
 
 class Clues(Struct, frozen=True):
@@ -67,8 +59,8 @@ class Clues(Struct, frozen=True):
     def count(self) -> int:
         return 1 + len(self.other_types) + bool(self.usual_air)
 
-    def gather(self, log_ppm: float, observation: Observation) -> list[float]:
-        clues = [log_ppm]
+    def gather(self, gauged_ppm: float, observation: Observation) -> list[float]:
+        clues = [log(gauged_ppm)]
         for kind in self.other_types:
             clues.append(observation.voted[kind])
         if self.usual_air:
@@ -92,8 +84,7 @@ class Quantifier(Struct, frozen=True, eq=False):
         require(self.svr.inputs == self.clues.count, "an SVR has the wrong inputs")
         require(0 <= self.largest_correction <= 10, "a correction is out of range")
 
-    def corrected_log_ppm(self, observation: Observation) -> float:
-        """Needs every type."""
-        log_ppm, limit = self.gauge.log_ppm(observation.voted), self.largest_correction
-        change: float = self.svr.outputs(lift_one(self.clues.gather(log_ppm, observation))).item()
-        return log_ppm + (-limit if change < -limit else limit if change > limit else change)
+    def ppm(self, observation: Observation) -> float:
+        ppm, limit = self.gauge.ppm(observation.voted), self.largest_correction
+        change: float = self.svr.outputs(lift_one(self.clues.gather(ppm, observation))).item()
+        return ppm * exp(-limit if change < -limit else limit if change > limit else change)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import cached_property, lru_cache
-from math import asinh, exp
+from math import asinh
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from gaswatch.core.inference.band import Band
 from gaswatch.core.inference.base import UNKNOWN, TrainedModel, gases_in
 from gaswatch.core.inference.kernel import Svc
 from gaswatch.core.inference.prototypes import Prototypes
-from gaswatch.core.inference.quantifier import Quantifier
+from gaswatch.core.inference.quantifier import Quantifier, reading
 from gaswatch.core.inference.voting import pairings
 from gaswatch.core.model import Estimate, Observation
 
@@ -19,11 +19,12 @@ from gaswatch.core.model import Estimate, Observation
 class TransferModel(TrainedModel, frozen=True, tag="transfer"):
     """An SVM votes over the pairings, and a prototype of the class that wins must be near.
 
-    The SVM sees asinh(response / gate floor): like a logarithm, so that a part's gain is a mere
-    shift, but calm near zero, where the response is noise.
+    The SVM sees asinh(response / usual response): a strong response by its logarithm, where a
+    part's gain is a mere shift, and a weak one as it is, so that its noise stays small.
     """
 
     names: tuple[str, ...]
+    usual_response: dict[str, float]
     svc: Svc
     prototypes: Prototypes
     quantifiers: dict[str, Quantifier]
@@ -35,13 +36,13 @@ class TransferModel(TrainedModel, frozen=True, tag="transfer"):
         types = set(self.sensor_types)
         require(not self.raw, "this method needs baselines")
         require(self.svc.inputs == self.prototypes.responses.shape[1] == len(types), "bad inputs")
+        require(all(self.usual_response.get(kind, 0) > 0 for kind in types), "a type has no scale")
         require(self.svc.classes == len(self.names), "the SVM has the wrong classes")
         require(set(self.prototypes.classes) == set(range(len(self.names))), "bad prototypes")
         require(self.quantifiers.keys() == set(self.gases), "a gas has no SVR")
-        for gas, quantifier in self.quantifiers.items():
-            clues = quantifier.clues
-            require(quantifier.gauge.curves == self.curves[gas], f"{gas} has two sets of curves")
-            require({*clues.other_types, *clues.usual_air} <= types, "an SVR has a stray input")
+        for quantifier in self.quantifiers.values():
+            clues, weights = quantifier.clues, quantifier.gauge.weights
+            require({*clues.other_types, *clues.usual_air, *weights} <= types, "a stray input")
         for name in self.names:
             require(set(self.gases) >= set(gases_in(name)) != set(), f"{name} is no gas")
             require(list(self.bands.get(name, ())) == gases_in(name), f"{name} has no range")
@@ -63,12 +64,13 @@ class TransferModel(TrainedModel, frozen=True, tag="transfer"):
         name = self.names[winner]
         ppms, ranges = {}, {}
         for gas, bands in self.bands[name].items():
-            quantifier, has_span = self.quantifiers[gas], gas in spanned
-            # The SVR allows for a part being off the curve, and a span has put it on the curve.
-            if whole and not has_span:
-                ppm = exp(quantifier.corrected_log_ppm(observation))
+            has_span = gas in spanned
+            if not whole:
+                ppm = reading(self.curves[gas][self.main_type[gas]], voted[self.main_type[gas]])
+            elif has_span:  # The SVR allows for parts being off the curve, which now they are not.
+                ppm = self.quantifiers[gas].gauge.ppm(voted)
             else:
-                ppm = exp(quantifier.gauge.log_ppm(voted))
+                ppm = self.quantifiers[gas].ppm(observation)
             ppms[gas], ranges[gas] = ppm, bands[has_span].around(ppm)
         return Estimate(name, ppms, ranges)
 
@@ -79,10 +81,10 @@ class TransferModel(TrainedModel, frozen=True, tag="transfer"):
         if distances.item(nearest) > 1:
             return None
         # The SVM knows nothing beyond its training, so it sees the same direction within range.
-        stretch, floors, sensors = stretches[nearest], self.gate_floor, observation.responses
+        stretch, usual, sensors = stretches[nearest], self.usual_response, observation.responses
         features, counts = [], []
         for kind, vote in zip(self.sensor_types, voted, strict=True):
-            scale, responses = stretch * floors[kind], sensors[kind]
+            scale, responses = stretch * usual[kind], sensors[kind]
             counts.append(len(responses))
             features.append(asinh(vote / scale))
             for response in responses:

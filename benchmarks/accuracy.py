@@ -1,0 +1,132 @@
+"""Naming and ppm on real sensors that a model has not seen: each board or block left out in turn.
+
+All tuning happens inside the training boards, and every answer comes through the detector.
+"""
+
+import argparse
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+
+from gaswatch.formats.recording import open_recording
+from gaswatch.training.fit import fit_model
+from gaswatch.training.options import TUNINGS, Options
+from gaswatch.training.samples import load_samples
+from gaswatch.training.scoring import evaluate_rows, r_squared
+
+RECORDINGS = Path(__file__).parents[2] / "shared" / "recordings"
+PLATEAU_S, FIRST_IN_GAS_S = 125, 75
+TWO_GASES = ("ch4", "co")
+FOUR_GASES = ("ch4", "co", "ethanol", "ethylene")
+COMPONENTS = (
+    ("ch4", "ch4"),
+    ("ethylene", "ethylene"),
+    ("ch4+ethylene", "ch4"),
+    ("ch4+ethylene", "ethylene"),
+)
+METHODS = {
+    "default": ("default", "pso"),
+    "pairing SVM, grid SVR": ("pairing-svm", "grid"),
+    "PCA + forest, PSO SVR": ("pca-forest", "pso"),
+    "PCA + logistic, grid SVR": ("pca-logistic", "grid"),
+    "PCA + linear SVM, untuned SVR": ("pca-linear-svm", "none"),
+}
+
+
+def leave_each_group_out(path, options, gases=None):
+    """Each group's name, its samples, a model trained on the others, and that model's answers."""
+    samples = load_samples([path])
+    with open_recording(path) as recording:
+        layout, rows = recording.layout, list(recording)
+    known = samples
+    if gases:
+        columns = [samples.gases.index(gas) for gas in gases]
+        known = samples.select(np.isin(samples.names, ["none", *gases]))
+        known = replace(known, gases=gases, truth=known.truth[:, columns])
+    for group in sorted(set(samples.groups)):
+        model = fit_model(known.select(known.groups != group), options)
+        answers = evaluate_rows(layout, [row for row in rows if row.group == group], model)
+        yield samples.select(samples.groups == group), model, answers
+
+
+def join(evaluations):
+    first = evaluations[0]
+    columns = [f.name for f in fields(first) if isinstance(getattr(first, f.name), np.ndarray)]
+    return replace(
+        first, **{name: np.concatenate([getattr(e, name) for e in evaluations]) for name in columns}
+    )
+
+
+def twin_answers(folder, options, gases):
+    folds = leave_each_group_out(folder / "twin-arrays.csv", options, gases)
+    return join([answers for _, _, answers in folds])
+
+
+def at(answers, time_s, gases):
+    return answers.select((answers.time_s == time_s) & np.isin(answers.true_names, gases))
+
+
+def twin_figures(folder, options):
+    two, four = (twin_answers(folder, options, gases) for gases in (TWO_GASES, FOUR_GASES))
+    plateau = at(four, PLATEAU_S, FOUR_GASES)
+    figures = {
+        "CH4 or CO": f"{at(two, PLATEAU_S, TWO_GASES).accuracy:.1%}",
+        "CH4 or CO at 75 s": f"{at(two, FIRST_IN_GAS_S, TWO_GASES).accuracy:.1%}",
+        "Four gases": f"{plateau.accuracy:.1%}",
+        "Clean air named none": f"{at(four, 25, ['none']).accuracy:.1%}",
+    }
+    for title, answers in (("two", at(two, PLATEAU_S, TWO_GASES)), ("four", plateau)):
+        for gas in TWO_GASES:
+            score, row = answers.gas_score(gas), f"{gas.upper()} {{}} ({title} gases)"
+            figures[row.format("mean error")] = f"{score.mean_error:.1%}"
+            figures[row.format("inside range")] = f"{score.coverage:.1%}, ×{score.range_ratio:.2f}"
+    for gas in TWO_GASES:
+        error = plateau.gas_score(gas).power_law_error
+        figures[f"{gas.upper()} mean error, power law"] = f"{error:.1%}"
+    inside = (plateau.low <= plateau.truth) & (plateau.truth <= plateau.high)
+    figures["All four inside range"] = f"{inside[plateau.truth > 0].mean():.1%}"
+    unseen = twin_answers(folder, options, ("ch4", "co", "ethylene"))
+    names = at(unseen, PLATEAU_S, ["ethanol"]).names
+    figures["Unseen ethanol named unknown"] = f"{np.mean(names == 'unknown'):.1%}"
+    return figures
+
+
+def mixture_figures(folder, options):
+    folds = list(leave_each_group_out(folder / "mixture-steps.csv", options))
+    answers = join([answers for _, _, answers in folds])
+    figures = {"Mixture class": f"{answers.accuracy:.1%}"}
+    for name, gas in COMPONENTS:
+        given_class = [
+            model.regressors[name][gas].predict(samples.volts[samples.names == name])
+            for samples, model, _ in folds
+        ]
+        rows = answers.select(answers.true_names == name)
+        given, as_named = (
+            r_squared(np.concatenate(given_class), rows.ppm_of(gas)),
+            rows.gas_score(gas).r2,
+        )
+        title = f"R² {gas} {'alone' if name == gas else 'mixed'}: class given, as named"
+        figures[title] = f"{given:.3f}, {as_named:.3f}"
+    return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--recordings", type=Path, default=RECORDINGS, metavar="FOLDER")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--default-only", action="store_true", help="skip the published methods")
+    args = parser.parse_args()
+    columns = {}
+    for title, (method, tuning) in list(METHODS.items())[: 1 if args.default_only else None]:
+        options = Options(method, TUNINGS[tuning], args.seed)
+        columns[title] = twin_figures(args.recordings, options)
+        columns[title] |= mixture_figures(args.recordings, options)
+    print(f"| Real sensors, seed {args.seed} | {' | '.join(columns)} |")
+    print("|---" * (len(columns) + 1) + "|")
+    for row in columns["default"]:
+        print(f"| {row} | {' | '.join(column[row] for column in columns.values())} |")
+
+
+if __name__ == "__main__":
+    main()
