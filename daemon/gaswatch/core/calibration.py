@@ -9,6 +9,7 @@ from msgspec import Struct
 from gaswatch.core.baseline import BURN_IN_S, WEATHER
 from gaswatch.core.detector import Detector
 from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_SETTLED_S, Frame, Layout
+from gaswatch.core.inference.direct import DirectModel
 from gaswatch.core.memory import Calibration, Span, StoredBaseline, memory_key
 from gaswatch.core.model import Model
 from gaswatch.core.physics import CYCLED_TYPE, OPEN_FRACTION, RAIL_FRACTION, level_of
@@ -22,7 +23,16 @@ _SPAN_WINDOW_S = 45.0
 _LEAST_ZERO_S = 60.0
 _SETTLED_WITHIN = 0.05
 _QUIET_WITHIN = 0.3
-_PLAUSIBLE_GAIN = 3.0
+# A part's response over the model's. A high one dulls the detector, as would a ppm typed too low,
+# so it may only just pass the widest gap between makers' curves.
+_LEAST_SHARE, _MOST_SHARE = 1 / 3, 1.9
+_PLAUSIBLE_BEND = 2.0
+_CLEARLY_APART = 1.5
+_PURE_PPM = 1e6
+
+
+class WarmingError(UserError):
+    pass
 
 
 class Steady(Struct, frozen=True):
@@ -82,11 +92,11 @@ def measure_zero(
             "air is clean and a sensor has changed, run gaswatch calibrate zero --force."
         )
     _require_warm(detector)
-    frames = _latest(frames, ZERO_WINDOW_S)
-    seconds = frames[-1].time_s - frames[0].time_s if frames else 0.0
-    if seconds < _LEAST_ZERO_S:
-        raise UserError(f"only {seconds:.0f} s of readings; a zero needs {_LEAST_ZERO_S:.0f} s.")
-    summaries = summarise(detector.layout, frames)
+    _require_seconds(frames, HEATER_CYCLE_S if _is_cycled(detector) else _LEAST_ZERO_S)
+    everyone = summarise(detector.layout, _latest(frames, ZERO_WINDOW_S))
+    # A noisy sensor never settles, and must not keep the others from being calibrated.
+    usable = [s.key for s in detector.conditioner.sensors if s.key in everyone and not s.noisy]
+    summaries = {key: everyone[key] for key in usable}
     _require_settled(summaries)
     baselines = clean_air_baselines(summaries)
     if remote:
@@ -98,16 +108,12 @@ def measure_zero(
 def measure_span(detector: Detector, frames: Sequence[Frame], gas: str, ppm: float) -> Calibration:
     """Take the detector's latest `frames` as `ppm` of `gas`, unless that cannot be believed."""
     model = detector.model
-    if gas not in model.curves:
-        raise UserError(f"the model knows no gas {gas!r}. Use one of: {', '.join(model.curves)}.")
-    if not 0 < ppm < math.inf:
-        raise UserError(f"{ppm:g} ppm is no concentration. Give the test gas's ppm, above 0.")
+    _require_spannable(model, gas, ppm)
     _require_warm(detector)
     kinds = spanned_types(model, gas, ppm)
-    cycled = model.heater == "cycled" and CYCLED_TYPE in kinds
-    summaries = summarise(
-        detector.layout, _latest(frames, HEATER_CYCLE_S if cycled else _SPAN_WINDOW_S)
-    )
+    window_s = HEATER_CYCLE_S if _is_cycled(detector) and CYCLED_TYPE in kinds else _SPAN_WINDOW_S
+    _require_seconds(frames, window_s)
+    summaries = summarise(detector.layout, _latest(frames, window_s))
     measured = {
         sensor: summaries[sensor.key].level - sensor.baseline.ambient
         for sensor in detector.conditioner.sensors
@@ -122,10 +128,32 @@ def measure_span(detector: Detector, frames: Sequence[Frame], gas: str, ppm: flo
             "Calibrate zero first, and check the sensors with gaswatch doctor."
         )
     _require_settled({sensor.key: summaries[sensor.key] for sensor in measured})
+    _require_no_other_gas(detector, gas)
     span = Span(gas, ppm, {sensor.key: response for sensor, response in measured.items()})
     for sensor, response in measured.items():
         _require_plausible(sensor, response, [*detector.memory().spans, span], model)
     return Calibration("span", span=span)
+
+
+def _require_spannable(model: Model, gas: str, ppm: float) -> None:
+    if isinstance(model, DirectModel):
+        raise UserError(
+            "this model reads the sensors' values directly, so a span would not change its ppm. "
+            "Use a model of the default method, or train this one on your own board."
+        )
+    if gas not in model.curves:
+        raise UserError(f"the model knows no gas {gas!r}. Use one of: {', '.join(model.curves)}.")
+    kind = model.main_type[gas]
+    least_ppm = model.curves[gas][kind].ppm(model.gate_floor[kind])
+    if not least_ppm <= ppm <= _PURE_PPM:
+        raise UserError(
+            f"{ppm:g} ppm {gas} cannot be measured. Give the test gas's ppm, and use one of "
+            f"more than {least_ppm:.2g} ppm."
+        )
+
+
+def _is_cycled(detector: Detector) -> bool:
+    return detector.layout.heater == "cycled"
 
 
 def _latest(frames: Sequence[Frame], seconds: float) -> list[Frame]:
@@ -142,7 +170,26 @@ def _no_less_keen(new: StoredBaseline, old: StoredBaseline | None) -> StoredBase
 
 def _require_warm(detector: Detector) -> None:
     if left_s := detector.conditioner.warm_up.left_s:
-        raise UserError(f"the sensors are warming up. Try again in {math.ceil(left_s / 60)} min.")
+        raise WarmingError(
+            f"the sensors are warming up. Try again in {math.ceil(left_s / 60)} min."
+        )
+
+
+def _require_seconds(frames: Sequence[Frame], least_s: float) -> None:
+    seconds = frames[-1].time_s - frames[0].time_s if frames else 0.0
+    if seconds < least_s:
+        raise UserError(f"only {seconds:.0f} s of readings, where {least_s:.0f} s are needed.")
+
+
+def _require_no_other_gas(detector: Detector, gas: str) -> None:
+    """An unknown gas passes: a part that is far off its curve is just what a span is for."""
+    if detector.conditioner.past_gate:
+        named = detector.model.estimate(detector.conditioner.observation()).ppm
+        if named and gas not in named:
+            raise UserError(
+                f"implausible span: the sensors see {' and '.join(named)}, not {gas}. "
+                "Check which gas it is."
+            )
 
 
 def _require_settled(summaries: Mapping[str, Steady]) -> None:
@@ -158,14 +205,21 @@ def _require_settled(summaries: Mapping[str, Steady]) -> None:
 def _require_plausible(sensor: Sensor, response: float, spans: list[Span], model: Model) -> None:
     span, kind = spans[-1], sensor.channel.sensor_type
     expected = model.curves[span.gas][kind].response(span.ppm)
-    if not expected / _PLAUSIBLE_GAIN <= response <= expected * _PLAUSIBLE_GAIN:
+    if not _LEAST_SHARE <= response / expected <= _MOST_SHARE:
         raise UserError(
             f"implausible span: {span.ppm:g} ppm {span.gas} should lower the resistance of "
             f"{sensor.channel.name} about {math.exp(expected):.1f} times, but lowered it "
             f"{math.exp(response):.1f} times. Check the ppm, and that the gas reaches it."
         )
     correction = correction_for(sensor.key, kind, spans, model)
-    if correction and not 0.5 <= correction.upper_gain / correction.gain <= 2:
+    bend = correction.upper_gain / correction.gain if correction else 1.0
+    contradicted = any(
+        (earlier.ppm - span.ppm) * (earlier.responses[sensor.key] - response) < 0
+        and not 1 / _CLEARLY_APART < earlier.ppm / span.ppm < _CLEARLY_APART
+        for earlier in spans
+        if earlier.gas == span.gas and sensor.key in earlier.responses
+    )
+    if contradicted or not 1 / _PLAUSIBLE_BEND <= bend <= _PLAUSIBLE_BEND:
         raise UserError(
             f"implausible span: for {sensor.channel.name} it does not fit the earlier one at "
             "another level. Check the ppm, or undo the earlier span first."

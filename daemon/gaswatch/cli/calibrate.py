@@ -1,0 +1,101 @@
+"""`gaswatch calibrate`."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from gaswatch.cli.config_option import add_config_option, chosen_config
+from gaswatch.cli.recording_options import add_recording_options, positive_number, read_recording
+from gaswatch.core.calibration import WarmingError
+from gaswatch.core.frames import Layout
+from gaswatch.core.memory import Calibration
+from gaswatch.core.playback import Row
+from gaswatch.core.recorded_calibration import RecordedCalibration
+from gaswatch.errors import UserError
+from gaswatch.formats.commands import Command
+from gaswatch.formats.config import Config
+from gaswatch.formats.labels import gas_name
+from gaswatch.formats.model_file import shipped_model
+from gaswatch.formats.recording import Recording
+from gaswatch.service import control
+from gaswatch.service.calibrating import hand_over, present_memory
+from gaswatch.service.recorder import ask_status
+from gaswatch.service.station import configured_model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    kinds = parser.add_subparsers(dest="kind", required=True)
+    zero = kinds.add_parser("zero", help="store the last five minutes as clean air")
+    zero.add_argument("--force", action="store_true", help="although the sensors seem to see gas")
+    span = kinds.add_parser("span", help="correct each sensor from a known gas")
+    span.add_argument("--gas", metavar="NAME", help="such as ch4 or co")
+    span.add_argument("--ppm", type=positive_number, metavar="N", help="the gas's true level")
+    span.add_argument("--undo", action="store_true", help="the same as calibrate undo")
+    add_config_option(kinds.add_parser("undo", help="take back the latest span"))
+    for kind in (zero, span):
+        add_config_option(kind)
+        kind.add_argument("--recording", type=Path, metavar="FILE", help="instead of live readings")
+        kind.add_argument("--warm", action="store_true", help="the recording starts warm")
+        kind.add_argument("--group", metavar="NAME", help="use only this group of the recording")
+        add_recording_options(kind)
+    parser.set_defaults(gas=None, ppm=None, undo=False, force=False, recording=None)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.undo and (args.gas or args.ppm or args.recording):
+        raise UserError("--undo takes back the latest span, whichever it is. Give it alone.")
+    if args.kind == "span" and not (args.undo or (args.gas and args.ppm)):
+        raise UserError("a span needs its gas and level, such as --gas ch4 --ppm 1000.")
+    config, gas = chosen_config(args), args.gas and gas_name(args.gas)
+    folder, remark = config.state_path, ""
+    if args.undo or args.kind == "undo":
+        done = hand_over(folder, Calibration("undo"))
+    elif args.recording:
+        done = hand_over(folder, _from_recording(args, config, gas))
+    else:
+        state = ask_status(folder).state
+        command = Command("calibrate", kind=args.kind, gas=gas, ppm=args.ppm, force=args.force)
+        done = control.ask(folder, command).message
+        if before := state and state.ppm.get(gas):
+            remark = f" It read {before:,g} ppm before. If in doubt, run gaswatch calibrate undo."
+    print(f"{done[0].upper()}{done[1:]}.{remark}")
+    return 0
+
+
+def _from_recording(args: argparse.Namespace, config: Config, gas: str) -> Calibration:
+    memory = present_memory(config.state_path)
+    with read_recording(args.recording, args) as recording:
+        layout = recording.layout
+        _require_same_board(config.state_path, layout)
+        model = configured_model(config) or shipped_model(layout.heater)
+        rows = _rows_of_group(recording, args.group)
+        source = RecordedCalibration(layout, rows, model, memory, warm=args.warm)
+        try:
+            return source.span(gas, args.ppm) if gas else source.zero(force=args.force)
+        except WarmingError:
+            raise UserError(
+                f"{args.recording}: those rows are within the 30 minutes of warm-up. "
+                "If the sensors were warm at the start, add --warm."
+            ) from None
+
+
+def _rows_of_group(recording: Recording, group: str | None) -> Iterator[Row]:
+    found = False
+    for row in recording:
+        if group in (None, row.group):
+            found = True
+            yield row
+    if not found:
+        raise UserError(f"{recording.path} has no group {group!r}. Check its group column.")
+
+
+def _require_same_board(folder: Path, layout: Layout) -> None:
+    with suppress(control.NotRunningError):
+        info = ask_status(folder).info
+        names = [channel.name for channel in layout.channels]
+        if info.firmware and (info.heater != layout.heater or set(info.sensors).isdisjoint(names)):
+            raise UserError(
+                f"the recording has {', '.join(names)} with a {layout.heater} heater, and the "
+                f"board has {', '.join(info.sensors)} with a {info.heater} one. Record this board."
+            )

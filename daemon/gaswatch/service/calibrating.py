@@ -1,0 +1,31 @@
+"""Hands a calibration to the daemon, or stores it for a daemon that is not running."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from gaswatch.core.memory import Calibration, Memory
+from gaswatch.formats import memory_file
+from gaswatch.formats.commands import Command
+from gaswatch.service import control
+
+
+def present_memory(state_dir: Path) -> Memory:
+    with suppress(control.NotRunningError):
+        control.ask(state_dir, Command("flush"))
+    return memory_file.load_memory(state_dir / memory_file.FILE_NAME)
+
+
+def hand_over(state_dir: Path, calibration: Calibration) -> str:
+    """Returns what was done, in words."""
+    with suppress(control.NotRunningError):
+        return control.ask(state_dir, Command("calibrate", measured=calibration)).message
+    path = state_dir / memory_file.FILE_NAME
+    with control.owning(state_dir):
+        memory, change = calibration.apply(memory_file.load_memory(path), 0.0)
+        memory_file.save_memory(path, memory)
+        # Under sudo a first file would be root's, and the service might not be able to read it.
+        owner = state_dir.stat()
+        with suppress(PermissionError):
+            os.lchown(path, owner.st_uid, owner.st_gid)
+    return f"{change.summary}; the daemon will use that when it starts"
