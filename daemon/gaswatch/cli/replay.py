@@ -36,6 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--warm", action="store_true", help="the sensors are already warm")
     parser.add_argument("--config", type=Path, metavar="FILE", help="take its alarm thresholds")
     parser.add_argument("--json", action="store_true", help="print every message, one a line")
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE", help="draw the run: .png, .svg or .pdf"
+    )
     add_recording_options(parser)
 
 
@@ -44,7 +47,12 @@ def run(args: argparse.Namespace) -> int:
         layout = recording.layout
         model = load_model(args.model) if args.model else shipped_model(layout.heater)
         memory = _clean_air(args, layout) if args.baseline else None
-        results = replay(layout, recording, model, _settings(args.config), memory, warm=args.warm)
+        settings = _settings(args.config)
+        results = replay(layout, recording, model, settings, memory, warm=args.warm)
+        if args.plot:
+            from gaswatch.training.report.run_plot import RunPlot  # Needs Matplotlib.
+
+            results = RunPlot(args.plot, layout, model, settings).draw(results, args.file.name)
         if args.json:
             _print_messages(results)
         else:

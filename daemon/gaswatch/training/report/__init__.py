@@ -1,0 +1,1 @@
+"""Scores, charts and the HTML page that holds them."""
