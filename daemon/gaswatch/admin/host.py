@@ -1,0 +1,122 @@
+"""The machine that is installed to, and how to take back what was done to it."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from gaswatch.errors import UserError
+
+_QUOTED_LINES = 12
+
+
+def run(*command: str | Path, remedy: str = "") -> None:
+    try:
+        subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+            check=True,
+        )
+    except FileNotFoundError:
+        raise UserError(
+            f"{command[0]} is not installed. gaswatch install is for Debian and Raspberry Pi OS."
+        ) from None
+    except subprocess.CalledProcessError as error:
+        said = [f"  {line}" for line in error.stdout.splitlines() if line.strip()]
+        failed = f"`{' '.join(map(str, command))}` failed:"
+        raise UserError("\n".join([failed, *said[-_QUOTED_LINES:], remedy]).strip()) from None
+
+
+class Host:
+    """Paths are given as the services will see them, and lie under `root`.
+
+    Unless it is `live`, no package is installed and no service is started or stopped.
+    """
+
+    def __init__(self, root: Path, live: bool) -> None:
+        self.root, self.live = root.resolve(), live
+        self._undo = ExitStack()
+        self._leftovers: list[Path] = []
+
+    def path(self, path: Path) -> Path:
+        return self.root / path.relative_to("/")
+
+    def has(self, path: Path) -> bool:
+        return os.path.lexists(self.path(path))
+
+    def control(self, *command: str, remedy: str = "") -> None:
+        """Run a command that acts on the running system."""
+        if self.live:
+            run(*command, remedy=remedy)
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """If the block fails or is interrupted, its changes are taken back, the latest first."""
+        try:
+            with self._undo:
+                yield
+                self._undo.pop_all()
+        finally:
+            for leftover in self._leftovers:
+                leftover.unlink(missing_ok=True)
+
+    def on_failure(self, undo: Callable[[], object]) -> None:
+        def attempt() -> None:
+            with suppress(OSError, UserError):  # The first error is the one to report.
+                undo()
+
+        self._undo.callback(attempt)
+
+    def write(self, path: Path, data: str | bytes, mode: int = 0o644, account: str = "") -> None:
+        """`account` is the file's group if `mode` lets a group in, and otherwise its owner too."""
+        with self._replacing(path) as draft:
+            draft.touch(0o600)
+            with draft.open("wb") as stream:
+                stream.write(data.encode() if isinstance(data, str) else data)
+                stream.flush()
+                os.fsync(stream.fileno())
+            if account and os.geteuid() == 0:
+                user = 0 if mode & 0o070 else self._id_of(account, "passwd")
+                os.chown(draft, user, self._id_of(account, "group"))
+            draft.chmod(mode)
+
+    def link(self, path: Path, target: Path) -> None:
+        with self._replacing(path) as draft:
+            draft.symlink_to(os.path.relpath(target, path.parent))
+
+    def remove(self, path: Path) -> None:
+        place = self.path(path)
+        if place.is_dir() and not place.is_symlink():
+            shutil.rmtree(place)
+        else:
+            place.unlink(missing_ok=True)
+
+    @contextmanager
+    def _replacing(self, path: Path) -> Iterator[Path]:
+        """Gives a draft, which then takes the path's place in one step."""
+        place = self.path(path)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        draft, former = (place.with_name(f".{place.name}.{end}") for end in ("new", "old"))
+        for leftover in (draft, former):
+            leftover.unlink(missing_ok=True)
+        if self.has(path):
+            os.link(place, former, follow_symlinks=False)
+            self._leftovers.append(former)
+            self.on_failure(lambda: former.replace(place))
+        else:
+            self.on_failure(place.unlink)
+        self._leftovers.append(draft)
+        yield draft
+        draft.replace(place)
+
+    def _id_of(self, account: str, table: str) -> int:
+        """From the root's own tables, which only list Mosquitto once it is installed there."""
+        for line in self.path(Path("/etc", table)).read_text().splitlines():
+            if line.startswith(f"{account}:"):
+                return int(line.split(":")[2])
+        return 0

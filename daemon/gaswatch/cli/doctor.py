@@ -1,0 +1,46 @@
+"""`gaswatch doctor`."""
+
+import argparse
+import logging
+import shutil
+import textwrap
+from collections import Counter
+
+import msgspec
+
+from gaswatch.admin.diagnosis import diagnose
+from gaswatch.admin.findings import Finding
+from gaswatch.cli.config_option import add_config_option, chosen_config
+from gaswatch.formats.config import Config, installed_configs
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_option(parser)
+    parser.add_argument("--json", action="store_true", help="one line of JSON for each finding")
+    parser.epilog = "Exit code: 1 if a check fails, otherwise 0."
+
+
+def run(args: argparse.Namespace) -> int:
+    logging.disable()  # The link and the broker would log what the findings say.
+    # Before any installation, the defaults are enough to check a board on the bench.
+    config = chosen_config(args) if args.config or installed_configs() else Config()
+    grades: Counter[str] = Counter()
+    for finding in diagnose(config):
+        grades[finding.grade] += 1
+        print(msgspec.json.encode(finding).decode() if args.json else _line(finding), flush=True)
+    if not args.json:
+        print(f"\nFailures: {grades['fail']}. Warnings: {grades['warn']}.")
+    return 1 if grades["fail"] else 0
+
+
+def _line(finding: Finding) -> str:
+    grade = finding.grade if finding.grade == "ok" else finding.grade.upper()
+    head = f"{grade:<5}{finding.subject:<15} "
+    return textwrap.fill(
+        finding.text,
+        shutil.get_terminal_size((1000, 0)).columns,
+        initial_indent=head,
+        subsequent_indent=" " * len(head),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -1,0 +1,73 @@
+# One gaswatch detector. Each key is shown with its default: to change one, remove the # before it.
+# Then check it with `gaswatch doctor`, and run: sudo systemctl restart 'gaswatch@*'
+# The service cannot see /home. A relative path starts from this file's folder.
+
+# In MQTT topics and in Home Assistant. Default: the host name.
+#name:
+# Calibration, history and unsent events. Default: /var/lib/gaswatch/<name>.
+#state_dir:
+# A file from `gaswatch train`. Default: the shipped model for the board's heater.
+#model:
+
+serial:
+  # auto, a path (best one under /dev/serial), or a pyserial URL.
+  #port: auto
+
+mqtt:
+  #host: localhost
+  # Default: 1883, or 8883 with TLS.
+  #port:
+  #username:
+  # A file that holds the password alone, readable by the gaswatch group.
+  #password_file:
+  # The broker's certificate is always verified: against ca_file, or else the system's authorities.
+  #tls: false
+  #ca_file:
+  # A client certificate and its key.
+  #cert_file:
+  #key_file:
+  # 5 or 3.1.1.
+  #protocol: 5
+
+sensors:
+  # The load resistors, in kilohms. Many breakout boards carry 1.
+  #load_kohm: 10
+  # Exceptions, such as {mq7_1: 1, mq7_2: 4.7}.
+  #load_kohm_of: {}
+
+alarms:
+  ch4:
+    #warning_ppm: 1000
+    #alarm_ppm: 2000
+    # A tenth of the lower explosive limit. It cannot be hushed.
+    #critical_ppm: 4400
+    # Above this the reading is over range, and in alarm.
+    #range_ppm: 10000
+    # A level ends once the reading has been this share below it for clear_after_s.
+    #hysteresis: 0.2
+    #clear_after_s: 15
+    # Alarm on where a rising reading is heading, since the sensors lag.
+    #lag_compensation: true
+  co:
+    #warning_ppm: 35
+    #warning_after_s: 60
+    # The alarm goes by exposure, inside the windows of en50291 or ul2034.
+    #standard: en50291
+    # Your own curve instead, as [ppm, minutes to alarm]: such as [[30, 240], [300, 2]].
+    #exposure: []
+    #range_ppm: 2000
+    #hysteresis: 0.2
+    #clear_after_s: 60
+
+climate:
+  # Topics that carry the room's degrees Celsius and % humidity, as a number or under a JSON key.
+  #temperature_topic:
+  #temperature_key: temperature
+  #humidity_topic:
+  #humidity_key: humidity
+  # Older values are ignored.
+  #max_age_s: 900
+
+home_assistant:
+  #discovery: true
+  #prefix: homeassistant
