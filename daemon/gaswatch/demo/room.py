@@ -32,16 +32,17 @@ STORY = (
     Scene("The heater is off and the room is aired", 400, haste=4),
 )
 
+_CLEAN = "Clean air"
 _AIRS: dict[str, Mapping[str, float]] = {
-    "Clean air": {},
+    _CLEAN: {},
     "Methane, 500 ppm": {"ch4": 500},
     "Methane, 3,000 ppm": {"ch4": 3000},
     "Methane, 7,000 ppm": {"ch4": 7000},
     "CO, 400 ppm": {"co": 400},
 }
-_UNPLUGGED = "Unplug the board"
+_SOUND, _UNPLUGGED = "Nothing broken", "Unplug the board"
 _FAILURES: dict[str, Mapping[str, Failure]] = {
-    "All sound": {},
+    _SOUND: {},
     "Cut a sensor's wire": {"mq4_2": "open"},
     "Loosen a contact": {"mq7_1": "noisy"},
     "Cut every MQ-7": {"mq7_1": "open", "mq7_2": "open", "mq7_3": "open"},
@@ -70,18 +71,16 @@ class Room:
         self.told = Event()
         self.speed = self._story_speed = speed
         self._chosen_air: str | None = None
-        self._failure = next(iter(_FAILURES))
+        self._failure = _SOUND
 
     @property
     def caption(self) -> str:
-        return (
-            f"Released from the dashboard: {self._chosen_air}"
-            if self._chosen_air
-            else ("Clean air" if self.told.is_set() else self.captions[-1])
-        )
+        if self._chosen_air:
+            return f"Chosen on the dashboard: {self._chosen_air}"
+        return _CLEAN if self.told.is_set() else self.captions[-1]
 
     def panel(self) -> Panel:
-        air = self._chosen_air or ("Clean air" if self.told.is_set() else "")
+        air = self._chosen_air or (_CLEAN if self.told.is_set() else "")
         groups = {"Release gas": list(_AIRS), "Break something": list(_FAILURES)}
         return Panel(self.caption, self.speed, groups, [air, self._failure])
 
@@ -97,10 +96,9 @@ class Room:
 
     def frames(self, port: VirtualBoard) -> Iterator[Frame]:
         for scene in STORY:
-            if self._chosen_air and scene is not STORY[0]:
-                break  # Whoever released gas has taken over.
             self.speed = port.speed = self._story_speed * scene.haste
-            if scene is not STORY[0]:
+            # Whoever releases gas takes over from the story.
+            if scene is not STORY[0] and not self._chosen_air:
                 self.captions.append(scene.caption)
             interval_s = FRAME_INTERVAL_S * scene.haste
             for _ in range(round(scene.seconds / interval_s)):

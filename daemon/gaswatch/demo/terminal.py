@@ -42,7 +42,7 @@ def terminal_view(
     ]
     console = Console(highlight=False)
     if console.is_interactive and console.file.isatty():
-        with Live(console=console, auto_refresh=False) as live:
+        with Live(console=console, screen=True, auto_refresh=False) as live:
             yield lambda detail: live.update(_screen(room, detail, where), refresh=True)
     else:
         print(_TITLE, *where, "Times are simulated, and ppm are estimates.", sep="\n", flush=True)

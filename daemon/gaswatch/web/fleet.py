@@ -10,7 +10,7 @@ from gaswatch.core.faults import describe
 from gaswatch.core.reading import CO, METHANE
 from gaswatch.formats.messages import AlarmPayload, InfoPayload, StatePayload
 from gaswatch.web.verdict import Verdict, judge
-from gaswatch.web.watched import Watched
+from gaswatch.web.watched import EVENT_DECODER, Watched
 from gaswatch.web.wording import Told, gas_label, tell
 
 log = logging.getLogger(__name__)
@@ -111,7 +111,7 @@ class Fleet:
                     if alarm.level == levels.get(gas) != "clear"
                 },
                 [describe(fault) for fault in state.faults] if state else [],
-                [tell(event) for event in detector.events],
+                [tell(EVENT_DECODER.decode(event)) for event in detector.events],
                 Trail(*detector.columns, points),
             )
 

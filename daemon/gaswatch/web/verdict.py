@@ -1,6 +1,5 @@
 """The two answers for a detector: is the air safe, and is it working? Doubt is never safety."""
 
-import math
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -50,7 +49,7 @@ def judge(detector: Watched, now: float) -> Verdict:
     health = _health(detector, state, now)
     health_text = _HEALTH_TEXTS[health]
     if state and health == "warming":
-        health_text += f", {math.ceil(min(state.warm_up_left_s, 86400) / 60)} min left"
+        health_text += f", {-(-state.warm_up_left_s // 60)} min left"
     air, air_text = _air(detector, state)
     rank = _AIRS.index(air) * len(_HEALTHS) + _HEALTHS.index(health)
     return Verdict(air, air_text, health, health_text, rank, _figures(state) if state else ())

@@ -14,11 +14,11 @@ from gaswatch.formats.wire import MAX_CHANNELS
 
 STALE_S = SILENCE_S + 1
 """A daemon speaks up about a silent board after SILENCE_S, so a longer gap is its own."""
-MOST_EVENTS = 50
-MOST_STATE_BYTES, MOST_OTHER_BYTES = 8192, 2048
+MOST_EVENTS, TRAIL_POINTS = 50, 150
 
-_MOST_GASES = 8
-_TRAIL_POINTS, _TRAIL_SPACING_S = 150, 0.9
+_MOST_BYTES, _MOST_OTHER_BYTES = {"state": 4096, "info": 2048}, 768
+_MOST_GASES, _MOST_FAULTS = 8, 48
+_TRAIL_SPACING_S = 0.9
 _ALARM_TOPICS = {f"alarm/{gas}": gas for gas in (METHANE, CO)}
 
 EVENT_DECODER: msgspec.json.Decoder[AnyEvent] = msgspec.json.Decoder(AnyEvent)
@@ -34,8 +34,9 @@ class Watched:
         self.info: InfoPayload | None = None
         self.levels: dict[str, Level] = {}
         self.alarms: dict[str, AlarmPayload] = {}
-        self.events: deque[AnyEvent] = deque(maxlen=MOST_EVENTS)
-        self.trail: deque[array[float]] = deque(maxlen=_TRAIL_POINTS)
+        self.events: deque[bytes] = deque(maxlen=MOST_EVENTS)
+        """Checked, but left encoded, which takes least room."""
+        self.trail: deque[array[float]] = deque(maxlen=TRAIL_POINTS)
         """Each point: the time, then ppm, low and high for each gas, then each response."""
         self.columns: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
         """The trail's gases and sensors."""
@@ -50,7 +51,7 @@ class Watched:
 
     def hear(self, subtopic: str, payload: bytes, retained: bool, now: float) -> None:
         """Raises ValueError, and changes nothing, for what no gaswatch would send."""
-        if len(payload) > (MOST_STATE_BYTES if subtopic == "state" else MOST_OTHER_BYTES):
+        if len(payload) > _MOST_BYTES.get(subtopic, _MOST_OTHER_BYTES):
             raise ValueError("it is too large")
         if subtopic == "state" and not retained:  # A retained one could be of any age.
             self._take_state(msgspec.json.decode(payload, type=StatePayload), now)
@@ -64,9 +65,9 @@ class Watched:
         elif subtopic == "info":
             self.info = msgspec.json.decode(payload, type=InfoPayload)
         elif subtopic == "event":
-            event = EVENT_DECODER.decode(payload)
-            if all(event.id != known.id for known in self.events):
-                self.events.append(event)
+            EVENT_DECODER.decode(payload)
+            if payload not in self.events:  # They are delivered at least once.
+                self.events.append(payload)
         else:
             raise ValueError("it is not what a detector sends")
 
@@ -77,10 +78,10 @@ class Watched:
         self.levels[gas] = max(alarm.level, floor, key=LEVELS.index)
 
     def _take_state(self, state: StatePayload, now: float) -> None:
-        if max(len(state.ppm), len(state.alarms)) > _MOST_GASES:
+        if max(len(state.ppm), len(state.ppm_range), len(state.alarms)) > _MOST_GASES:
             raise ValueError("it has too many gases")
-        if len(state.sensors) > MAX_CHANNELS:
-            raise ValueError("it has too many sensors")
+        if len(state.sensors) > MAX_CHANNELS or len(state.faults) > _MOST_FAULTS:
+            raise ValueError("it has too many sensors or faults")
         self._state, self.heard_at, self.offline = state, now, False
         self.levels = dict(state.alarms)
         self._extend_trail(state, now)

@@ -4,15 +4,12 @@ import { $, draw, element, markPressed, onPress, status, write } from "./dom.js"
 import { command } from "./link.js";
 import { ppmText } from "./words.js";
 
-const USUAL_PPM = new Map([["ch4", 1000], ["co", 100]]);
-
 let kind = "zero";
 let shown = null;
 let busy = false;
 
 onPress($("guide-kinds"), choose);
 $("guide-close").addEventListener("click", closeGuide);
-$("guide-gas").addEventListener("change", suggestPpm);
 $("guide-undo").addEventListener("click", () => send({ action: "undo" }));
 $("guide-form").addEventListener("submit", (event) => {
   event.preventDefault();
@@ -21,9 +18,11 @@ $("guide-form").addEventListener("submit", (event) => {
 });
 
 export function openGuide() {
-  const options = Object.entries(shown.detail.labels).map(([value, label]) => element("option", { value }, label));
+  const options = Object.entries(shown.detail.labels).map(([value, label]) =>
+    element("option", { value }, label),
+  );
   $("guide-gas").replaceChildren(...options);
-  suggestPpm();
+  $("guide-ppm").value = "";
   choose("zero");
   $("guide").showModal();
 }
@@ -36,7 +35,14 @@ export function showGuide(detail, verdict) {
   shown = { detail, verdict };
   const span = kind === "span";
   const barred = span && !detail.local;
-  const checks = barred ? [["note", "A span needs local access. On the detector's own machine, open its dashboard or run gaswatch calibrate span."]] : checksFor(detail, verdict);
+  const checks = barred
+    ? [
+        [
+          "note",
+          "A span needs local access. On the detector's own machine, open its dashboard or run gaswatch calibrate span.",
+        ],
+      ]
+    : checksFor(detail, verdict);
   markPressed($("guide-kinds"), kind);
   $("guide-zero").hidden = span;
   $("guide-span").hidden = $("guide-undo").hidden = $("guide-ppm").disabled = !span || barred;
@@ -49,23 +55,20 @@ export function showGuide(detail, verdict) {
 
 function checksFor({ state }, verdict) {
   if (!state) return [["down", "There is no live reading"]];
-  const warm = state.warm_up_left_s ? ["warming", verdict.health_text] : ["clear", "The sensors are warm"];
+  const warm = state.warm_up_left_s
+    ? ["warming", verdict.health_text]
+    : ["clear", "The sensors are warm"];
   const figure = verdict.figures.find(({ gas }) => gas === $("guide-gas").value);
   const air = [verdict.air, verdict.air_text];
-  return kind === "span" && figure ? [warm, air, ["note", `${figure.label} now reads ${ppmText(figure)}`]] : [warm, air];
+  return kind === "span" && figure
+    ? [warm, air, ["note", `${figure.label} now reads ${ppmText(figure)}`]]
+    : [warm, air];
 }
 
 function choose(chosen) {
   kind = chosen;
   $("guide-reply").hidden = true;
   showGuide(shown.detail, shown.verdict);
-}
-
-/** Only as a hint: a span at a level that nobody typed would be a wrong one. */
-function suggestPpm() {
-  const usual = USUAL_PPM.get($("guide-gas").value);
-  $("guide-ppm").value = "";
-  $("guide-ppm").placeholder = usual ? `such as ${usual}` : "";
 }
 
 async function send(order) {

@@ -4,27 +4,50 @@ import { number } from "./words.js";
 
 export const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
+const PURE_GAS_PPM = 1e6;
 const FONT_PX = 11;
 const FAMILY = "system-ui, sans-serif";
 
 export function axis(options) {
   const rule = { stroke: () => colour("line"), width: 1 };
   const font = `${FONT_PX}px ${FAMILY}`;
-  return { stroke: () => colour("muted"), font, labelFont: font, grid: rule, ticks: { show: false }, size: 24, ...options };
+  return {
+    stroke: () => colour("muted"),
+    font,
+    labelFont: font,
+    grid: rule,
+    ticks: { show: false },
+    size: 24,
+    ...options,
+  };
 }
 
 export const ppmAxis = () => axis({ size: 48, space: 28, values: (_, ticks) => ticks.map(number) });
 
-export const line = (options) => ({ stroke: () => colour("accent"), width: 2, points: { show: false }, ...options });
+export const line = (options) => ({
+  stroke: () => colour("accent"),
+  width: 2,
+  points: { show: false },
+  ...options,
+});
 
 /** A chart that follows its box's width and the colour scheme, until `remove` is called. */
 export function chart(box, height, options) {
   const plot = new uPlot(
-    { width: box.clientWidth || 300, height, legend: { show: false }, cursor: { show: false }, padding: [8, 8, 0, 0], ...options },
+    {
+      width: box.clientWidth || 300,
+      height,
+      legend: { show: false },
+      cursor: { show: false },
+      padding: [8, 8, 0, 0],
+      ...options,
+    },
     options.series.map(() => []),
     box,
   );
-  const resizing = new ResizeObserver(() => box.clientWidth && plot.setSize({ width: box.clientWidth, height }));
+  const resizing = new ResizeObserver(
+    () => box.clientWidth && plot.setSize({ width: box.clientWidth, height }),
+  );
   const scheme = matchMedia("(prefers-color-scheme: dark)");
   resizing.observe(box);
   scheme.onchange = () => plot.redraw();
@@ -80,5 +103,8 @@ export function drawThresholds(plot, thresholds) {
 
 /** From 0 to above both the readings and the highest threshold. */
 export const ppmScale = (thresholds) => ({
-  range: (_plot, _least, most) => [0, 1.2 * Math.max(most ?? 0, thresholds().at(-1)?.[1] ?? 0, 50)],
+  range: (_plot, _least, most) => [
+    0,
+    1.2 * Math.max(Math.min(most ?? 0, PURE_GAS_PPM), thresholds().at(-1)?.[1] ?? 0, 50),
+  ],
 });

@@ -13,7 +13,7 @@ const REPLY_MS = 8000;
 
 const ADVICE = {
   critical: "Leave now. Use no switch or flame, and call for help from outside.",
-  alarm: "Get everyone into fresh air. Shut off the source if that is safe.",
+  alarm: "Get everyone into fresh air, and use no switch or flame.",
   warning: "Air the room, and look for the source.",
   gas: "No warning so far.",
 };
@@ -52,7 +52,9 @@ export function showDetector(detail, verdict) {
   $("readings").hidden = $("actions").hidden = !(detail && verdict);
   if (!verdict) {
     answer($("air"), "Air", "unknown", "Air not known", []);
-    answer($("health"), "Detector", "unknown", "Not found", ["None of this name is on the broker."]);
+    answer($("health"), "Detector", "unknown", "Not found", [
+      "None of this name is on the broker.",
+    ]);
     return;
   }
   showAnswers(detail, verdict);
@@ -73,7 +75,8 @@ function showAnswers(detail, { air, air_text, health, health_text }) {
   const causes = Object.values(detail?.alarms ?? {})
     .filter(({ level }) => level === air)
     .map(({ since, reason }) => `Since ${moment(since)}: ${reason}.`);
-  const usual = air === "clear" ? "The sensors read as in clean air." : "Do not take it to be safe.";
+  const usual =
+    air === "clear" ? "The sensors read as in clean air." : "Do not take it to be safe.";
   answer($("air"), "Air", air, air_text, [ADVICE[air] ?? usual, ...causes]);
   const silent = ["offline", "silent"].includes(health) && detail?.silent_s;
   answer($("health"), "Detector", healthTone(health), health_text, [
@@ -96,7 +99,9 @@ function showButtons(state, { air }) {
 function showSensors(state, info) {
   const live = new Map(Object.entries(state?.sensors ?? {}));
   const names = [...(live.size ? live.keys() : (info?.sensors ?? []))].sort();
-  draw($("sensors"), [names, [...live]], () => names.map((name) => sensorRow(name, live.get(name))));
+  draw($("sensors"), [names, [...live]], () =>
+    names.map((name) => sensorRow(name, live.get(name))),
+  );
 }
 
 function sensorRow(name, { volts = null, response = null, gate = null, fault = null } = {}) {
@@ -125,4 +130,10 @@ function showEvents(detail, stored) {
 }
 
 const eventRow = ({ tone, text, time }) =>
-  element("li", { "data-tone": tone }, icon(tone), element("span", {}, text), element("time", { class: "note" }, moment(time)));
+  element(
+    "li",
+    { "data-tone": tone },
+    icon(tone),
+    element("span", {}, text),
+    element("time", { class: "note" }, moment(time)),
+  );

@@ -1,6 +1,16 @@
 // A card for each gas: its figure, its range, and the last minutes against its thresholds.
 
-import { axis, chart, colour, drawThresholds, line, overlay, ppmAxis, ppmScale, thresholdsOf } from "./charts.js";
+import {
+  axis,
+  chart,
+  colour,
+  drawThresholds,
+  line,
+  overlay,
+  ppmAxis,
+  ppmScale,
+  thresholdsOf,
+} from "./charts.js";
 import { $, draw, element, meter, status, write } from "./dom.js";
 import { amount, isRaised, number } from "./words.js";
 
@@ -28,7 +38,10 @@ export function showGases(detail, verdict) {
     for (const gas of gases) cards.set(gas, new Card(gas, detail.labels[gas]));
   }
   for (const [gas, card] of cards) {
-    card.show(detail, verdict.figures.find((figure) => figure.gas === gas));
+    card.show(
+      detail,
+      verdict.figures.find((figure) => figure.gas === gas),
+    );
   }
 }
 
@@ -41,19 +54,36 @@ class Card {
     this.reading = element("div", { class: "reading" });
     this.exposure = gas === "co" && element("div", { class: "exposure" });
     this.basis = element("p", { class: "note" });
-    const box = element("div", { class: "chart", role: "img", "aria-label": `${label} in the last minutes` });
+    const box = element("div", {
+      class: "chart",
+      role: "img",
+      "aria-label": `${label} in the last minutes`,
+    });
     const heading = element("div", { class: "heading" }, element("h2", {}, label), this.level);
-    this.node = element("section", { class: "card", "data-gas": gas }, heading, this.reading, box, this.exposure, this.basis);
+    this.node = element(
+      "section",
+      { class: "card", "data-gas": gas },
+      heading,
+      this.reading,
+      box,
+      this.exposure,
+      this.basis,
+    );
     $("gases").append(this.node);
-    this.plot = chart(box, this.exposure ? 150 : 180, {
+    this.plot = chart(box, this.exposure ? 150 : 193, {
       scales: {
         x: { time: false, range: (_, oldest) => [Math.min(oldest ?? 0, -LEAST_WINDOW_S), 0] },
         y: ppmScale(() => this.thresholds),
       },
-      axes: [axis({ incrs: [15, 30, 60, 120], space: 60, values: (_, ticks) => ticks.map(ago) }), ppmAxis()],
+      axes: [
+        axis({ incrs: [15, 30, 60, 120], space: 60, values: (_, ticks) => ticks.map(ago) }),
+        ppmAxis(),
+      ],
       series: [{}, line()],
       padding: [8, 14, 0, 0],
-      hooks: { draw: [(plot) => this.drawRange(plot), (plot) => drawThresholds(plot, this.thresholds)] },
+      hooks: {
+        draw: [(plot) => this.drawRange(plot), (plot) => drawThresholds(plot, this.thresholds)],
+      },
     });
   }
 
@@ -67,7 +97,12 @@ class Card {
     const chip = isRaised(level) && level;
     draw(this.level, chip, () => [chip && status(chip, chip, "chip")]);
     draw(this.reading, figure, () => [
-      element("span", { class: "amount" }, amount(figure), figure.ppm !== null && element("small", {}, "ppm")),
+      element(
+        "span",
+        { class: "amount" },
+        amount(figure),
+        figure.ppm !== null && element("small", {}, "ppm"),
+      ),
       element("span", { class: "note" }, rangeText(figure)),
     ]);
     write(this.basis, state ? BASES[state.calibration] : "There is no live reading.");
@@ -80,13 +115,14 @@ class Card {
 
   showExposure(state, info) {
     const settings = info?.thresholds.co;
-    const rule = settings && (settings.exposure.length ? "your own curve" : STANDARDS[settings.standard]);
+    const rule =
+      settings && (settings.exposure.length ? "your own curve" : STANDARDS[settings.standard]);
     const share = state?.co_exposure;
     const text = state ? `${Math.floor(share * 100)} % of the alarm dose` : "not known";
     draw(this.exposure, [text, rule], () => [
       element("b", {}, "Exposure"),
-      meter(share ?? 0),
       element("span", {}, text, rule && element("small", {}, `(${rule})`)),
+      meter(share ?? 0),
     ]);
   }
 
@@ -108,7 +144,8 @@ class Card {
   }
 }
 
-const ago = (seconds) => (!seconds ? "now" : seconds % 60 ? `−${-seconds} s` : `−${-seconds / 60} min`);
+const ago = (seconds) =>
+  !seconds ? "now" : seconds % 60 ? `−${-seconds} s` : `−${-seconds / 60} min`;
 
 function rangeText({ ppm, range, over_range }) {
   if (ppm === null) return "Not known";

@@ -49,14 +49,21 @@ const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 function showConnection(lost) {
   document.body.classList.toggle("is-lost", lost);
-  draw($("connection"), lost, () => [lost ? status("down", "Not live") : status("clear", "Live")]);
+  draw($("connection"), lost, () => [
+    lost ? status("down", "Not live") : status("clear", "Connected"),
+  ]);
   $("lost").hidden = !lost;
   if (!lost) return;
-  const [headline, advice] = $("lost").children;
+  const [headline, advice, cause] = $("lost").children;
   const since = liveAt ? `since ${moment(liveAt)}` : "yet";
-  const cause = serverLost ? "" : ` (${latest.broker_problem})`;
   write(headline, `No connection to the ${serverLost ? "dashboard" : "broker"}`);
-  write(advice, `Nothing has been heard ${since}, so the air is not known. Trying again${cause}`);
+  write(advice, `Nothing has been heard ${since}, so the air is not known. Trying again.`);
+  write(
+    cause,
+    serverLost
+      ? "Check the network, and that gaswatch web runs."
+      : `Cause: ${latest.broker_problem}`,
+  );
 }
 
 function showAlarmsElsewhere(fleet, lost) {
@@ -67,7 +74,7 @@ function showAlarmsElsewhere(fleet, lost) {
   if (other) {
     strip.dataset.tone = other.verdict.air;
     const rest = more.length ? `, and ${count(more.length, "more detector")}` : "";
-    write(strip, `${other.name}: ${other.verdict.air_text}${rest} ›`);
+    write(strip, `${other.name}: ${other.verdict.air_text}${rest}\u00a0›`);
   }
   const worst = fleet[0]?.verdict;
   const news = worst && worst.air !== "clear" && `⚠ ${worst.air_text}`;

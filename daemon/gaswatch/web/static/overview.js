@@ -20,7 +20,10 @@ export function showOverview(fleet, lost, overflowed) {
 }
 
 function names(detectors) {
-  const named = detectors.slice(0, MOST_NAMED).map(({ name }) => name).join(", ");
+  const named = detectors
+    .slice(0, MOST_NAMED)
+    .map(({ name }) => name)
+    .join(", ");
   const more = detectors.length - MOST_NAMED;
   return more > 0 ? `${named} and ${number(more)} more` : named;
 }
@@ -37,10 +40,15 @@ function airAnswer(fleet, overflowed) {
     const also = others.length && `Gas also at ${names(others)}.`;
     return [air, air_text, [[`At ${names(same)}.`, also, doubt].filter(Boolean).join(" ")]];
   }
-  if (unknown.length === fleet.length) return ["unknown", "Not known", ["Nothing vouches for the air."]];
+  if (unknown.length === fleet.length)
+    return ["unknown", "Not known", ["Nothing vouches for the air."]];
   if (unknown.length || overflowed) {
     const clear = `No gas at ${count(fleet.length - unknown.length, "other detector")}.`;
-    return ["unknown", "Not known everywhere", [`${doubt || "Some detectors are left out."} ${clear}`]];
+    return [
+      "unknown",
+      "Not known everywhere",
+      [`${doubt || "Some detectors are left out."} ${clear}`],
+    ];
   }
   return ["clear", "No gas detected", [`At ${fleet.length > 1 ? "any detector" : fleet[0].name}.`]];
 }
@@ -79,7 +87,12 @@ function showRows(fleet) {
   for (const { name, verdict } of fleet) {
     if (!items.has(name)) {
       const href = `#${new URLSearchParams({ detector: name })}`;
-      const parts = [element("b", {}, name), element("span", { class: "air" }), element("span", { class: "figures" }), element("span", { class: "health" })];
+      const parts = [
+        element("b", {}, name),
+        element("span", { class: "air" }),
+        element("span", { class: "figures" }),
+        element("span", { class: "health" }),
+      ];
       items.set(name, element("li", {}, element("a", { class: "row", href }, ...parts)));
     }
     const item = items.get(name);
@@ -96,9 +109,16 @@ function fillRow(row, verdict) {
   const [, air, figures, health] = row.children;
   row.dataset.tone = verdict.air;
   draw(air, verdict.air_text, () => [status(verdict.air, verdict.air_text)]);
-  draw(health, verdict.health_text, () => [status(healthTone(verdict.health), verdict.health_text)]);
-  draw(figures, verdict.figures.map((figure) => [figure.label, ppmText(figure)]), () =>
-    verdict.figures.map((figure) => element("span", {}, element("small", {}, figure.label), ppmText(figure))),
+  draw(health, verdict.health_text, () => [
+    status(healthTone(verdict.health), verdict.health_text),
+  ]);
+  draw(
+    figures,
+    verdict.figures.map((figure) => [figure.label, ppmText(figure)]),
+    () =>
+      verdict.figures.map((figure) =>
+        element("span", {}, element("small", {}, figure.label), ppmText(figure)),
+      ),
   );
 }
 

@@ -4,6 +4,8 @@ import { axis, chart, colour, overlay } from "./charts.js";
 import { $ } from "./dom.js";
 
 const LEAST = -0.2;
+// Beyond what any ADC can give. An absurd scale would stall the chart.
+const MOST = 15;
 
 let plot = null;
 let past = [];
@@ -12,25 +14,39 @@ let gate = null;
 
 export function showPairing({ state, trail }) {
   const first = 1 + 3 * trail.gases.length;
-  past = trail.points.flatMap((point) => pairs(trail.sensors.map((name, index) => [name, point[first + index]])));
+  past = trail.points.flatMap((point) =>
+    pairs(trail.sensors.map((name, index) => [name, point[first + index]])),
+  );
   const sound = Object.entries(state?.sensors ?? {}).filter(([, sensor]) => !sensor.fault);
   present = pairs(sound.map(([name, sensor]) => [name, sensor.response]));
   const gates = pairs(sound.map(([name, sensor]) => [name, sensor.gate]));
   gate = gates.length ? [0, 1].map((side) => Math.max(...gates.map((pair) => pair[side]))) : null;
-  const extent = (side) => () => [LEAST, Math.ceil([...past, ...present].reduce((most, pair) => Math.max(most, pair[side]), 2.5) + 0.3)];
   plot ??= chart($("pairing"), 250, {
     scales: { x: { time: false, range: extent(0) }, y: { range: extent(1) } },
-    axes: [axis({ label: "MQ-4 response", labelSize: 16, space: 70 }), axis({ label: "MQ-7 response", labelSize: 16, size: 32, space: 40 })],
-    series: [{}, {}],
+    axes: [
+      axis({ label: "MQ-4 response", labelSize: 16, space: 70 }),
+      axis({ label: "MQ-7 response", labelSize: 16, size: 32, space: 40 }),
+    ],
+    series: [{}, { points: { show: false } }],
     hooks: { draw: [() => overlay(plot, paint)] },
   });
-  plot.setData([[0, 1], [0, 0]]);
-  $("pairing").setAttribute("role", "img");
+  plot.setData([
+    [0, 1],
+    [0, 0],
+  ]);
   $("pairing").setAttribute("aria-label", `${present.length} live pairs`);
 }
 
+const extent = (side) => () => {
+  const highest = [...past, ...present].reduce((most, pair) => Math.max(most, pair[side]), 2.5);
+  return [LEAST, Math.min(Math.ceil(highest + 0.3), MOST)];
+};
+
 function pairs(values) {
-  const of = (type) => values.filter(([name, value]) => name.startsWith(type) && value !== null).map(([, value]) => value);
+  const of = (type) =>
+    values
+      .filter(([name, value]) => name.startsWith(type) && value !== null)
+      .map(([, value]) => value);
   return of("mq4_").flatMap((x) => of("mq7_").map((y) => [x, y]));
 }
 

@@ -18,18 +18,29 @@ export function moment(when) {
   const date = new Date(when);
   if (isNaN(date)) return "";
   const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString([], today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+  return date.toLocaleString(
+    [],
+    today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" },
+  );
 }
 
 export function duration(seconds) {
   if (seconds < 90) return `${Math.round(seconds)} s`;
   if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
-  return seconds < 172800 ? `${Math.round(seconds / 3600)} h` : count(Math.round(seconds / 86400), "day");
+  return seconds < 172800
+    ? `${Math.round(seconds / 3600)} h`
+    : count(Math.round(seconds / 86400), "day");
 }
 
 export const isRaised = (air) => ["warning", "alarm", "critical"].includes(air);
 
-const HEALTH_TONES = { ok: "clear", degraded: "fault", warming: "warming", waiting: "unknown", lost: "unknown" };
+const HEALTH_TONES = {
+  ok: "clear",
+  degraded: "fault",
+  warming: "warming",
+  waiting: "unknown",
+  lost: "unknown",
+};
 export const healthTone = (health) => HEALTH_TONES[health] ?? "down";
 
 /** What is left of a verdict once nothing more is heard. An alarm stays, and safety does not. */

@@ -1,0 +1,96 @@
+import os
+import pty
+import re
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import chromium, open_page
+from tests.support.processes import GASWATCH, gaswatch
+
+ADDRESS = re.compile(r"http://127\.0\.0\.1:\d+/")
+SHOW_CURSOR = b"\x1b[?25h"
+
+
+@contextmanager
+def demo(folder, *options, stdout=subprocess.PIPE):
+    environment = os.environ | {"TMPDIR": str(folder), "TERM": "xterm"}
+    command = [*GASWATCH, "demo", *options]
+    with subprocess.Popen(
+        command, stdout=stdout, stderr=subprocess.PIPE, text=True, env=environment
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def printed_address(process):
+    return next(found[0] for line in process.stdout if (found := ADDRESS.search(line)))
+
+
+def expect_clean_end(process, folder):
+    assert process.stderr.read() == ""
+    assert process.wait() == 0
+    assert not list(folder.iterdir())
+
+
+def test_without_a_terminal_it_tells_the_story_and_ends(tmp_path):
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    result = gaswatch("demo", "--speed", 200, env=environment, timeout=100)
+    assert (result.returncode, result.stderr) == (0, "")
+    story = "SIMULATED.*Methane alarm.*Methane clear.*CO warning.*CO alarm.*CO clear.*The end"
+    assert re.search(story, result.stdout, re.DOTALL), result.stdout
+    assert "No gas detected" in result.stdout
+    assert "\x1b" not in result.stdout
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_it_cleanly(tmp_path, how):
+    with demo(tmp_path) as process:
+        printed_address(process)
+        process.send_signal(how)
+        expect_clean_end(process, tmp_path)
+
+
+def test_on_a_terminal_it_is_live_and_stays(tmp_path):
+    controller, terminal = pty.openpty()
+    drawn = b""
+    with (
+        os.fdopen(controller, "rb", buffering=0) as screen,
+        demo(tmp_path, "--speed=200", stdout=terminal) as process,
+    ):
+        os.close(terminal)
+        while b"Release gas" not in drawn:
+            drawn += screen.read(65_536)
+        process.send_signal(signal.SIGINT)
+        while SHOW_CURSOR not in drawn:
+            drawn += screen.read(65_536)
+        expect_clean_end(process, tmp_path)
+    assert ADDRESS.search(drawn.decode())
+    assert all(text in drawn for text in (b"SIMULATED", b"Methane alarm", b"CO alarm"))
+
+
+def test_its_buttons_release_gas_and_break_sensors(tmp_path):
+    with demo(tmp_path, "--stay", "--speed=200") as process, chromium() as browser:
+        address = printed_address(process)
+        with open_page(browser) as page:
+            page.goto(f"{address}#detector=demo")
+            expect(page.locator("#simulated")).to_be_visible()
+            for button, part, text in [
+                ("Methane, 7,000 ppm", "#air", "Methane critical"),
+                ("Hush", "#reply", "A critical alarm cannot be hushed"),
+                ("Clean air", "#air", "No gas detected"),
+                ("Cut a sensor's wire", "#health", "mq4_2 reads zero"),
+                ("Loosen a contact", "#health", "mq7_1 jumps about"),
+                ("Cut every MQ-7", "#air", "CO not known"),
+                ("Nothing broken", "#health", "Every sensor is sound"),
+            ]:
+                page.get_by_role("button", name=button, exact=True).click()
+                expect(page.locator(part)).to_contain_text(text)
+            process.terminate()
+            expect_clean_end(process, tmp_path)

@@ -1,0 +1,153 @@
+import json
+import socket
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlencode
+
+import pytest
+
+from gaswatch.errors import UserError
+from gaswatch.web.access import read_password
+from tests.support.dashboard import DashboardProcess, write_config
+from tests.support.mosquitto import Mosquitto
+from tests.support.processes import gaswatch
+from tests.support.waiting import wait_until
+
+PASSWORD = "pässword 123"
+JSON = {"Content-Type": "application/json"}
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "A" * 22 + "==",
+}
+HUSH = json.dumps({"name": "nobody", "action": "hush"})
+
+
+@pytest.fixture(scope="module")
+def config(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("web")
+    with Mosquitto(folder) as broker:
+        yield write_config(folder, broker.port)
+
+
+@pytest.fixture(scope="module")
+def plain(config):
+    with DashboardProcess(config) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture(scope="module")
+def locked(config):
+    password_file = config.with_name("password")
+    password_file.write_text(PASSWORD)
+    options = "--password-file", password_file, "--allow-host", "Gas.Example"
+    with DashboardProcess(config, *options) as dashboard:
+        yield dashboard
+
+
+def send(dashboard, path, body=None, **headers):
+    with closing(HTTPConnection("127.0.0.1", dashboard.port)) as connection:
+        connection.request("GET" if body is None else "POST", path, body, headers)
+        response = connection.getresponse()
+        response.text = response.read().decode()
+        return response
+
+
+def sign_in(dashboard, password):
+    return send(dashboard, "/", urlencode({"password": password}), **FORM)
+
+
+def test_it_listens_on_loopback_with_a_strict_policy(plain):
+    assert plain.address.startswith("http://127.0.0.1:")
+    policy = send(plain, "/").headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy
+    assert "frame-ancestors 'none'" in policy
+    assert "unsafe" not in policy
+
+
+@pytest.mark.parametrize("host", ["localhost:9", "LOCALHOST", "127.0.0.1", "[::1]:8080"])
+def test_its_own_host_names_are_answered(plain, host):
+    assert send(plain, "/", Host=host).status == 200
+
+
+@pytest.mark.parametrize("host", ["other.example", "localhost.example", "127.0.0.1.example", "["])
+def test_other_host_names_are_refused(plain, locked, host):
+    assert send(plain, "/", Host=host).status in (400, 403)
+    assert send(locked, "/", Host=host).status in (400, 403)
+
+
+def test_a_password_brings_the_machines_own_and_allowed_names(plain, locked):
+    for host in ("gas.example", f"{socket.gethostname().partition('.')[0]}.local"):
+        assert send(locked, "/", Host=host).status == 200
+        assert send(plain, "/", Host=host).status == 403
+
+
+@pytest.mark.parametrize("origin", ["http://other.example", "http://127.0.0.1:1", "null"])
+def test_other_origins_can_neither_read_nor_command(plain, origin):
+    assert send(plain, "/api/live", **UPGRADE, Origin=plain.address[:-1]).status == 101
+    assert send(plain, "/api/live", **UPGRADE, Origin=origin).status == 403
+    assert send(plain, "/api/command", HUSH, **JSON, Origin=origin).status == 403
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "headers", "status", "text"),
+    [
+        ("/api/command", HUSH, FORM, 415, "application/json"),
+        ("/api/command", HUSH, JSON, 400, "no such detector"),
+        ("/api/command", "{", JSON, 400, "malformed"),
+        ("/api/command", '{"name": "lab", "action": "frames"}', JSON, 400, "malformed"),
+        ("/api/command", '{"name": "lab", "action": "zero"}', JSON, 400, "No daemon is running"),
+        ("/api/command", " " * 5000, JSON, 413, "size"),
+        ("/api/history", '{"name": "../lab", "period": "day"}', JSON, 400, "own machine"),
+        ("/api/demo", '{"button": "Clean air"}', JSON, 404, "Not Found"),
+    ],
+    ids=lambda _: "",
+)
+def test_a_bad_request_is_refused(plain, path, body, headers, status, text):
+    response = send(plain, path, body, **headers)
+    assert response.status == status
+    assert text in response.text
+
+
+def test_without_the_password_there_is_only_the_form(locked):
+    assert 'type="password"' in send(locked, "/").text
+    assert send(locked, "/api/live", **UPGRADE, Cookie="gaswatch=guess").status == 401
+    assert send(locked, "/api/command", HUSH, **JSON).status == 401
+    assert send(locked, "/api/history", "{}", **JSON).status == 401
+
+
+def test_only_the_right_password_admits(locked):
+    assert "Set-Cookie" not in sign_in(locked, "wrong").headers
+    cookie = wait_until(lambda: sign_in(locked, PASSWORD).headers["Set-Cookie"], "the next try")
+    assert "HttpOnly" in cookie
+    assert send(locked, "/api/live", **UPGRADE, Cookie=cookie.partition(";")[0]).status == 101
+
+
+@pytest.mark.parametrize("option", [("--listen", "0.0.0.0"), ("--allow-host", "gas.example")])
+def test_reaching_further_needs_a_password(config, option):
+    result = gaswatch("web", "--config", config, *option, timeout=40)
+    assert result.returncode == 2
+    assert "--password-file" in result.stderr
+
+
+def test_a_busy_port_is_named(config, plain):
+    result = gaswatch("web", "--config", config, "--port", plain.port, timeout=40)
+    assert result.returncode == 2
+    assert f"port {plain.port} (Address already in use)" in result.stderr
+
+
+@pytest.mark.parametrize("saved", ["{}", "{}\n", "\ufeff{}\r\n", "{} \n\n"])
+def test_a_password_file_may_come_from_any_editor(tmp_path, saved):
+    (tmp_path / "password").write_bytes(saved.format(PASSWORD).encode())
+    assert read_password(tmp_path / "password") == PASSWORD
+
+
+@pytest.mark.parametrize(
+    "saved", [b"", b"short\n", b"two lines\nof text", b"x" * 300, PASSWORD.encode("utf-16")]
+)
+def test_an_unusable_password_file_is_refused(tmp_path, saved):
+    (tmp_path / "password").write_bytes(saved)
+    with pytest.raises(UserError, match="password"):
+        read_password(tmp_path / "password")
