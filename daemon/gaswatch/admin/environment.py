@@ -20,6 +20,7 @@ RELEASES = HOME / "releases"
 
 _SYSTEM_PYTHON = Path("/usr/bin/python3")
 _HIDDEN_FROM_SERVICES = (Path("/home"), Path("/root"))
+_PIP_REMEDY = "Check the network and the free space, then try again."
 _CONSTRAINTS = "constraints.txt"
 
 
@@ -75,17 +76,17 @@ def build(host: Host, source: Source) -> Path:
     host.on_failure(lambda: shutil.rmtree(folder))
     folder.chmod(0o755)
     run(python_for(host), "-m", "venv", folder, remedy="Run: sudo apt install python3-venv")
-    with tempfile.TemporaryDirectory(prefix="gaswatch-") as scratch:
-        url, options = source.url, []
+    pip = (folder / "bin/python", "-I", "-m", "pip")
+    with tempfile.TemporaryDirectory(prefix="gaswatch-") as name:
+        scratch, url = Path(name), source.url
         if source.checkout:
-            copy_source(source.checkout, Path(scratch))
-            url, constraints = Path(scratch).as_uri(), Path(scratch, _CONSTRAINTS)
-            options = ["--constraint", str(constraints)] if constraints.exists() else []
-        run(
-            *(folder / "bin/python", "-I", "-m", "pip", "install", "--quiet", "--prefer-binary"),
-            *(*options, f"gaswatch[web] @ {url}"),
-            remedy="Check the network and the free space, then try again.",
-        )
+            copy_source(source.checkout, scratch)
+            url = name
+        # By way of a wheel, since pip 23 cannot add an extra to every kind of URL.
+        run(*pip, "wheel", "--no-deps", "--wheel-dir", scratch, url, remedy=_PIP_REMEDY)
+        (wheel,) = scratch.glob("*.whl")
+        pins = [f"--constraint={path}" for path in scratch.glob(_CONSTRAINTS)]
+        run(*pip, "install", "--prefer-binary", *pins, f"{wheel}[web]", remedy=_PIP_REMEDY)
     return RELEASES / folder.name
 
 
