@@ -103,3 +103,13 @@ def test_false_weather_cannot_clear_an_alarm_or_hide_a_leak():
     lie(6000, 900)
     assert bench.state.alarms["ch4"] in ("alarm", "critical")
     assert "clear" not in [alarm.level for alarm in bench.alarms]
+
+
+@pytest.mark.parametrize("spike", [0.3, 2.5])
+def test_a_spike_in_the_very_first_sample_is_not_the_baseline(spike):
+    bench = Bench()
+    bench.restart(keep_memory=False)
+    first = bench.board.sample(Air())
+    bench.feed(replace(first, values=tuple(min(spike * value, 0.9) for value in first.values)))
+    assert max(abs(sensor.response) for sensor in bench.run(10)[-1].sensors) < 0.05
+    assert bench.alarms == []

@@ -82,17 +82,19 @@ def _clean_air(args: argparse.Namespace, layout: Layout) -> Memory:
 
 
 def _print_messages(results: Iterable[tuple[Row, list[Event]]]) -> None:
-    encode, write = msgspec.json.Encoder().encode, sys.stdout.buffer.write
+    encode = msgspec.json.Encoder().encode
     new_id = map("replay-{}".format, count(1)).__next__
-    for row, events in results:
-        time_s = row.frame.time_s
-        wall_time = time_s if row.wall_time is None else row.wall_time
-        for event in events:
-            for subtopic, payload in messages_for(event, wall_time, new_id):
-                line = {
-                    "time_s": time_s,
-                    "trial": row.trial,
-                    "topic": topic("replay", subtopic),
-                    "payload": payload,
-                }
-                write(encode(line) + b"\n")
+    # Buffered even where Python is told not to be, which would cost a system call a line.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        for row, events in results:
+            time_s = row.frame.time_s
+            wall_time = time_s if row.wall_time is None else row.wall_time
+            for event in events:
+                for subtopic, payload in messages_for(event, wall_time, new_id):
+                    line = {
+                        "time_s": time_s,
+                        "trial": row.trial,
+                        "topic": topic("replay", subtopic),
+                        "payload": payload,
+                    }
+                    output.write(encode(line) + b"\n")

@@ -44,6 +44,8 @@ class MethaneAlarm:
         self._receding = Held()
 
     def update(self, bounds: Bounds, now: float) -> None:
+        if bounds is CLEAN and self.level == "clear":
+            return
         settings = self._settings
         self.over_range = bounds.at_least > settings.range_ppm
         rank = LEVELS.index(self.level)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from gaswatch.core.baseline import Baseline
-from gaswatch.core.health import Health
+from gaswatch.core.health import Health, is_calm
 from gaswatch.core.memory import Memory
 from gaswatch.core.physics import HIGHEST_CLEAN_LEVEL
 from gaswatch.core.sensor import Sensor
@@ -17,6 +17,7 @@ _BLOCK_S = 60.0
 # Nothing was seen during a gap, so a baseline gets no credit for most of it.
 _LONGEST_BLOCK_S = 600.0
 _PAIR_TOLERANCE = 0.15
+_SPIKE = 0.1
 
 
 def vote(responses: Sequence[float]) -> float:
@@ -30,7 +31,7 @@ def vote(responses: Sequence[float]) -> float:
 
 
 class Bank:
-    def __init__(self, sensor_type: str, sensors: Sequence[Sensor], settling_samples: int) -> None:
+    def __init__(self, sensor_type: str, sensors: Sequence[Sensor], starts_clean: bool) -> None:
         self.sensor_type = sensor_type
         self.sensors = sensors
         self.voters: list[Sensor] = []
@@ -40,9 +41,9 @@ class Bank:
         self.sampled_at_s: float | None = None
         self.interval_s = 0.0
         """Between the last two samples."""
-        self._settling_samples = settling_samples
-        self._guessed: list[Sensor] = []
+        self._checks_left = 0 if starts_clean else 3
         self._health: list[Health] = []
+        self._calm = False
         self._block_start_s = 0.0
 
     def restore(self, memory: Memory) -> None:
@@ -51,7 +52,7 @@ class Bank:
             sensor.baseline = None if stored is None else Baseline(stored)
             sensor.start_block()
         self._health = [Health(sensor, sensor.key in memory.numb) for sensor in self.sensors]
-        self._guessed = []
+        self._calm = False
 
     def numb_keys(self) -> list[str]:
         pairs = zip(self.sensors, self._health, strict=True)
@@ -68,13 +69,24 @@ class Bank:
             sensor.read(values[sensor.index], despike)
             if not sensor.dead:
                 live.append(sensor)
-        if self._guessed:
-            self._refine_guesses(despike)
+        if self._checks_left:
+            self._check_first_guesses(despike)
         for sensor in live:
             baseline = sensor.baseline or self._guess_baseline(sensor)
             sensor.offset = offset = sensor.level - baseline.ambient
             sensor.response = sensor.corrected(unexplained(offset, excess) if excess else offset)
-        middle = median([sensor.response for sensor in live]) if len(live) >= 3 else None
+        self._vote(live, now)
+        if first:
+            self._block_start_s = now
+            self._set_gate()
+
+    def _vote(self, live: list[Sensor], now: float) -> None:
+        responses = [sensor.response for sensor in live]
+        was_calm, self._calm = self._calm, all(map(is_calm, self.sensors))
+        if was_calm and self._calm:  # Nearly every frame, and no verdict can change in it.
+            self.response = vote(responses)
+            return
+        middle = median(responses) if len(live) >= 3 else None
         for health in self._health:
             health.judge(live, middle, now)
         # A doubtful sensor is better than none. A shorted one would only raise a false alarm.
@@ -82,9 +94,6 @@ class Bank:
             sensor for sensor in live if sensor.fault != "shorted"
         ]
         self.response = vote([sensor.response for sensor in self.voters]) if self.voters else None
-        if first:
-            self._block_start_s = now
-            self._set_gate()
 
     def learn(self, now: float, warming: bool, cold: bool) -> None:
         """Once a minute, let the baselines follow what the sensors did in that minute."""
@@ -95,6 +104,7 @@ class Bank:
         live = [sensor for sensor in self.sensors if not sensor.dead and sensor.block_count]
         for health in self._health:
             health.judge_block(live)
+        self._calm = False
         in_gas = self.response is not None and self.response >= self.gate
         for sensor in live:
             if cold or sensor.baseline is None or sensor not in self.voters:
@@ -123,15 +133,12 @@ class Bank:
         baseline = Baseline.first_guess(min(level, highest))
         if not sensor.railed:
             sensor.baseline = baseline
-            if self.response is None and self._settling_samples:
-                self._guessed.append(sensor)
         return baseline
 
-    def _refine_guesses(self, despike: bool) -> None:
-        """The first sample may be a spike; a median of three is not."""
-        guessed, self._guessed = self._guessed, []
-        self._settling_samples = self._settling_samples - 1 if despike else 0
-        if despike:
-            self.response = None
-            for sensor in guessed:
-                sensor.baseline = None
+    def _check_first_guesses(self, despike: bool) -> None:
+        """The first sample may have been a spike, which a median of three would show."""
+        self._checks_left = self._checks_left - 1 if despike else 0
+        for sensor in self.sensors if despike else ():
+            baseline = sensor.baseline
+            if baseline and not baseline.age_s and abs(sensor.level - baseline.ambient) > _SPIKE:
+                sensor.baseline, self.response = None, None

@@ -27,7 +27,6 @@ _SUPPLY_CONFIRM_S = 4.0
 _COLD_OFFSET = -1.5
 _COLD_CONFIRM_S, _COLD_FOR_GOOD_S = 30.0, 3600.0
 _AT_BASELINE = 0.3
-_SETTLING_SAMPLES = 2
 
 
 class Conditioner:
@@ -59,7 +58,7 @@ class Conditioner:
         if not layout.raw:
             for kind, indices in self._indices.items():
                 sensors = [self._sensor(index, gate_floor[kind]) for index in indices]
-                self.banks[kind] = Bank(kind, sensors, 0 if starts_clean else _SETTLING_SAMPLES)
+                self.banks[kind] = Bank(kind, sensors, starts_clean)
         self.sensors = sorted(
             (sensor for bank in self.banks.values() for sensor in bank.sensors),
             key=lambda sensor: sensor.index,

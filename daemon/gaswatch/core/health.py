@@ -18,6 +18,12 @@ _LIVELY_SHARE = 1 / 3
 _SHORT_JUMPS_FROM_BELOW = 1.0
 
 
+def is_calm(sensor: Sensor) -> bool:
+    """Sound and in clean air. Sensors that all are cannot be far enough apart to disagree."""
+    troubled = sensor.fault or sensor.dead or sensor.noisy or sensor.railed
+    return not troubled and _ALL_FALLING < sensor.response < _NEARLY_CLEAN
+
+
 class Health:
     """The verdict on one sensor."""
 

@@ -64,7 +64,8 @@ class Calibration(Struct, frozen=True):
             spans = (*spans, span)
         numb = () if self.sensors_checked else memory.numb
         baselines = memory.baselines | self.baselines
-        change = CalibrationChange(time_s, self.action, span and span.gas, span and span.ppm)
+        gas, ppm = (span.gas, span.ppm) if span else (None, None)
+        change = CalibrationChange(time_s, self.action, gas, ppm)
         return replace(memory, baselines=baselines, spans=spans, numb=numb), change
 
 

@@ -54,7 +54,10 @@ class Sensor:
             low, high = (older, fraction) if older < fraction else (fraction, older)
             fraction = low if newer < low else high if newer > high else newer
             # On a steady rise or fall the middle sample is the median, so this is noise alone.
-            self._note_jitter(abs(newer - fraction), fraction)
+            counts = abs(newer - fraction) / ADC_STEP - 1
+            jitter = min(counts * level_step(fraction), _LARGEST_JITTER) if counts > 0 else 0.0
+            self._jitter += (jitter - self._jitter) / _JITTER_FRAMES
+            self.noisy = self._jitter > (_QUIET_BELOW if self.noisy else _NOISY_ABOVE)
         else:
             # Next time the median is the lower of two, so one wild sample cannot count twice.
             self._older, self._newer = 0.0, fraction
@@ -88,9 +91,3 @@ class Sensor:
         if self.baseline is not None and self.fraction is not None:
             noise = max(self.baseline.noise, level_step(min(self.fraction, 0.5)))
             self.gate = max(min(2 * noise, _WIDEST_NOISE_GATE), self._gate_floor)
-
-    def _note_jitter(self, distance: float, fraction: float) -> None:
-        counts = distance / ADC_STEP - 1
-        jitter = min(counts * level_step(fraction), _LARGEST_JITTER) if counts > 0 else 0.0
-        self._jitter += (jitter - self._jitter) / _JITTER_FRAMES
-        self.noisy = self._jitter > (_QUIET_BELOW if self.noisy else _NOISY_ABOVE)

@@ -1,7 +1,7 @@
 """The connection to the MQTT broker, made again for ever."""
 
 import logging
-import secrets
+import os
 import socket
 import ssl
 from collections.abc import Collection
@@ -10,7 +10,6 @@ from threading import Event, Thread
 from typing import Any, Protocol
 
 from paho.mqtt import client as paho
-from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
@@ -19,13 +18,13 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from gaswatch.errors import UserError
 from gaswatch.formats.config import MqttConfig
 from gaswatch.service.inbox import Problem
+from gaswatch.service.mqtt_client import SharedClient
 
 log = logging.getLogger(__name__)
 
 _KEEPALIVE_S = 10
 _RETRY_S = 1.0
 _CONNECT_TIMEOUT_S = 3.0
-_LOOP_S = 2.5
 _MAX_PACKET_BYTES = 65_536
 
 
@@ -57,29 +56,26 @@ class Broker:
         self.tried = Event()
         """Set once the first attempt has ended, either way."""
         self._config, self._listener, self._topics, self._will = config, listener, topics, will
-        self._client_id = client_id or f"gaswatch-{secrets.token_hex(6)}"
+        self._client_id = client_id or f"gaswatch-{os.urandom(6).hex()}"
         self._password = _read_password(config)
         self._tls = _tls_context(config) if config.encrypted else None
         self._where = "the broker at {}:{}".format(*config.address)
         self._stopping = Event()
-        self._client: paho.Client | None = None
+        self._client: SharedClient | None = None
         self._refusal: str | None = None
         self.thread = Thread(target=self._run, name="mqtt", daemon=True)
 
     def stop(self) -> None:
-        """Sends what has been published, if the broker takes it promptly."""
         self._stopping.set()
         if self._client is not None and self._client.is_connected():
-            self._client.disconnect()
-            self.thread.join(_CONNECT_TIMEOUT_S)
+            self._client.leave()
 
     def _run(self) -> None:
         while not self._stopping.is_set():
             self._client, self._refusal = (client := self._new_client()), None
             try:
                 self._connect(client)
-                while client.loop(_LOOP_S) == paho.MQTT_ERR_SUCCESS:
-                    pass
+                client.serve()
                 problem = self._refusal or self._why_closed()
             except ssl.SSLError as error:
                 problem = f"TLS with {self._where} failed ({error}). Check mqtt.ca_file and host."
@@ -98,9 +94,9 @@ class Broker:
             return f"lost {self._where}."
         return f"{self._where} hung up. Check mqtt.tls, mqtt.port and mqtt.protocol."
 
-    def _new_client(self) -> paho.Client:
+    def _new_client(self) -> SharedClient:
         protocol = paho.MQTTv5 if self._config.protocol == "5" else paho.MQTTv311
-        client = paho.Client(CallbackAPIVersion.VERSION2, self._client_id, protocol=protocol)
+        client = SharedClient(self._client_id, protocol)
         client.connect_timeout = _CONNECT_TIMEOUT_S
         client.username_pw_set(self._config.username, self._password)
         if self._tls:
@@ -112,8 +108,6 @@ class Broker:
         client.on_message = lambda _client, _data, message: self._listener.received(
             message.topic, bytes(message.payload), message.retain
         )
-        # With this set, paho leaves all writing to our thread instead of racing it.
-        client.on_socket_register_write = lambda *_: None
         return client
 
     def _connect(self, client: paho.Client) -> None:

@@ -4,8 +4,8 @@ import logging
 import math
 import time
 from collections.abc import Iterable
-from concurrent.futures import Future
 from contextlib import ExitStack
+from queue import SimpleQueue
 
 import msgspec
 
@@ -205,9 +205,9 @@ class Daemon:
 
     def _answer_locally(self, command: Command) -> Response:
         """Runs on the control socket's thread, which can afford to wait."""
-        answer: Future[Response] = Future()
-        self.inbox.post(lambda: answer.set_result(self._desk.answer(command, "local")))
-        response = answer.result(_WAIT_S)
+        answer: SimpleQueue[Response] = SimpleQueue()
+        self.inbox.post(lambda: answer.put(self._desk.answer(command, "local")))
+        response = answer.get()
         if command.action in ("flush", "calibrate"):
             self.storage.wait(_WAIT_S)
         return response

@@ -51,7 +51,7 @@ class Publisher:
 
     def state(self, payload: StatePayload) -> None:
         self._state, self._state_at = msgspec.json.encode(payload), time.monotonic()
-        if self._client is not None:
+        if self._client is not None and not self._client.want_write():  # Late, it would be stale.
             self._client.publish(self._topic("state"), self._state)
 
     def retain(self, subtopic: str, payload: object) -> None:
@@ -85,8 +85,7 @@ class Publisher:
         self._inbox.post(self._use, None)
 
     def acknowledged(self, client: Client, message_id: int) -> None:
-        if self.outbox.letters:  # paho also reports each state, which is not worth a wake-up.
-            self._inbox.post(self._settle, client, message_id)
+        self._inbox.post(self._settle, client, message_id)
 
     def received(self, topic: str, payload: bytes, retained: bool) -> None:
         second = int(time.monotonic())
