@@ -5,11 +5,13 @@ All tuning happens inside the training boards, and every answer comes through th
 
 import argparse
 from dataclasses import fields, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from gaswatch.formats.recording import open_recording
+from gaswatch.training.curves import fit_power_law
 from gaswatch.training.fit import fit_model
 from gaswatch.training.options import TUNINGS, Options
 from gaswatch.training.samples import load_samples
@@ -81,15 +83,24 @@ def twin_figures(folder, options):
             score, row = answers.gas_score(gas), f"{gas.upper()} {{}} ({title} gases)"
             figures[row.format("mean error")] = f"{score.mean_error:.1%}"
             figures[row.format("inside range")] = f"{score.coverage:.1%}, ×{score.range_ratio:.2f}"
-    for gas in TWO_GASES:
-        error = plateau.gas_score(gas).power_law_error
-        figures[f"{gas.upper()} mean error, power law"] = f"{error:.1%}"
     inside = (plateau.low <= plateau.truth) & (plateau.truth <= plateau.high)
     figures["All four inside range"] = f"{inside[plateau.truth > 0].mean():.1%}"
     unseen = twin_answers(folder, options, ("ch4", "co", "ethylene"))
     names = at(unseen, PLATEAU_S, ["ethanol"]).names
     figures["Unseen ethanol named unknown"] = f"{np.mean(names == 'unknown'):.1%}"
     return figures
+
+
+def power_law_error(folder, gas):
+    """Of the single sensor that turns out best on the held-out boards, which flatters the law."""
+    samples = load_samples([folder / "twin-arrays.csv"])
+    samples = samples.select((samples.names == gas) & (samples.time_s == PLATEAU_S))
+    errors = {kind: [] for kind in samples.types}
+    for group, kind in product(set(samples.groups), samples.types):
+        law = fit_power_law(samples.select(samples.groups != group), gas, kind)
+        test = samples.select(samples.groups == group)
+        errors[kind] += [*np.abs([*map(law.ppm, test.voted_by(kind))] / test.ppm_of(gas) - 1)]
+    return min(map(np.mean, errors.values()))
 
 
 def mixture_figures(folder, options):
@@ -126,6 +137,9 @@ def main():
     print("|---" * (len(columns) + 1) + "|")
     for row in columns["default"]:
         print(f"| {row} | {' | '.join(column[row] for column in columns.values())} |")
+    for gas in TWO_GASES:
+        error = power_law_error(args.recordings, gas)
+        print(f"\nPower law on the best single sensor, {gas.upper()} mean error: {error:.1%}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """`gaswatch train`."""
 
 import argparse
+import sys
 from functools import partial
 from pathlib import Path
 from zipfile import is_zipfile
@@ -44,8 +45,11 @@ def run(args: argparse.Namespace) -> int:
     from gaswatch.training.fit import fit_model  # Slow to import, and --help needs none of it.
 
     _require_room_for(args.output)
+    print(f"Reading {', '.join(map(str, args.files))}", file=sys.stderr)
     samples = load_samples(args.files, partial(read_recording, args=args), warm=args.warm)
-    options = Options(args.method, TUNINGS[args.tuning], args.seed, args.datasheet_groups, True)
+    options = Options(
+        args.method, TUNINGS[args.tuning], args.seed, args.datasheet_groups, show_progress=True
+    )
     model = fit_model(samples, options)
     save_model(model, args.output)
     print(model_card(model, args.output.name), end="")
@@ -58,11 +62,14 @@ def _seed(text: str) -> int:
     return int(text)
 
 
+def _holds_a_model(path: Path) -> bool:
+    """Or held one: a damaged model may be replaced, but a recording given by mistake may not."""
+    return path.is_file() and (path.suffix == ".npz" or is_zipfile(path))
+
+
 def _require_room_for(output: Path) -> None:
     """Before the training, not after it."""
     if not output.parent.is_dir():
         raise UserError(f"there is no folder {output.parent}. Make it, or give another --output.")
-    if output.exists() and not (
-        (output.is_file() and is_zipfile(output)) or output.suffix == ".npz"
-    ):
+    if output.exists() and not _holds_a_model(output):
         raise UserError(f"{output} exists and is no model. Give another --output.")

@@ -19,8 +19,8 @@ from gaswatch.errors import UserError
 from gaswatch.formats.atomic import write_atomically
 
 FORMAT_VERSION = 1
-MAX_MODEL_BYTES = 32 * 2**20
-"""Of the file, and of its contents unpacked."""
+MAX_FILE_BYTES = 8 * 2**20
+MAX_UNPACKED_BYTES = 32 * 2**20
 MAX_MANIFEST_BYTES = 2**20
 
 _MANIFEST = "manifest.json"
@@ -78,9 +78,9 @@ def save_model(model: TrainedModel, path: Path) -> None:
 
 def _read(stream: IO[bytes], name: str) -> TrainedModel:
     try:
-        _require_size(stream.seek(0, io.SEEK_END), MAX_MODEL_BYTES, name)
+        _require_size(stream.seek(0, io.SEEK_END), MAX_FILE_BYTES, name)
         with zipfile.ZipFile(stream) as archive:
-            _require_size(sum(item.file_size for item in archive.infolist()), MAX_MODEL_BYTES, name)
+            _require_size(sum(m.file_size for m in archive.infolist()), MAX_UNPACKED_BYTES, name)
             _require_size(archive.getinfo(_MANIFEST).file_size, MAX_MANIFEST_BYTES, name)
             return _decode(archive, name)
     except _DAMAGE as error:
@@ -97,12 +97,11 @@ def _decode(archive: zipfile.ZipFile, name: str) -> TrainedModel:
         # Each only once, or a small file could fill the memory.
         require(isinstance(member, str) and member in unread, "an array is missing")
         unread.remove(member)
-        array: Array = np.lib.format.read_array(io.BytesIO(archive.read(member)))
+        array: Array = np.lib.format.read_array(io.BytesIO(_unpack(archive, member)))
         require(array.dtype.kind in "fi" and np.isfinite(array).all(), "an array is not numbers")
         return array
 
-    with archive.open(_MANIFEST) as member:
-        text = member.read(MAX_MANIFEST_BYTES)
+    text = _unpack(archive, _MANIFEST)
     version = msgspec.json.decode(text, type=_Version).format_version
     if version != FORMAT_VERSION:
         raise UserError(
@@ -110,6 +109,14 @@ def _decode(archive: zipfile.ZipFile, name: str) -> TrainedModel:
             "Upgrade gaswatch, or train the model again."
         )
     return msgspec.json.decode(text, type=_Manifest, dec_hook=fetch).model
+
+
+def _unpack(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than its stated size, which zipfile can only promise for these two methods."""
+    member = archive.getinfo(name)
+    require(member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), "odd compression")
+    with archive.open(member) as stream:
+        return stream.read(member.file_size)
 
 
 def _require_size(size: int, limit: int, name: str) -> None:

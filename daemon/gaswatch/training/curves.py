@@ -15,7 +15,7 @@ from gaswatch.training.samples import Samples
 from gaswatch.training.selection import TooLittleDataError
 
 # Real MQ sensors wander about this far in clean air, so no gate needs a higher floor.
-_HIGHEST_FLOOR, _LOWEST_FLOOR = 0.4, 0.01
+HIGHEST_FLOOR, _LOWEST_FLOOR = 0.4, 0.01
 _LOG_SLOPES, _LOG_KNEES = (-6.0, 1.0), (-4.0, 14.0)
 _LEAST_ERROR = 0.02
 _WORST_ERROR_RATIO = 5.0
@@ -47,7 +47,7 @@ def fit_all_curves(samples: Samples) -> dict[str, GasCurves]:
 
 
 def fit_curves(samples: Samples, gas: str, kinds: Iterable[str]) -> GasCurves:
-    """In the gauge, each type counts by the inverse square of its own error."""
+    """In the gauge, each type counts by the inverse of its error: few boards justify no more."""
     alone = samples.select(samples.names == gas)
     ppm = alone.ppm_of(gas)
     means = {kind: float(alone.voted_by(kind).sum()) / max(len(alone), 1) for kind in kinds}
@@ -60,7 +60,7 @@ def fit_curves(samples: Samples, gas: str, kinds: Iterable[str]) -> GasCurves:
     }
     main = min(errors, key=errors.__getitem__)
     weights = {
-        kind: (errors[main] / error) ** 2 * means[main] / means[kind]
+        kind: errors[main] / error * means[main] / means[kind]
         for kind, error in errors.items()
         if error <= _WORST_ERROR_RATIO * errors[main]
     }
@@ -93,22 +93,21 @@ def gate_floor(samples: Samples, kind: str, fits: dict[str, GasCurves]) -> float
             for gas, fit in fits.items()
             if kind in fit.by_type
         ),
-        default=_HIGHEST_FLOOR,
+        default=HIGHEST_FLOOR,
     )
     air = samples.voted_by(kind)[samples.names == NO_GAS]
     floor = np.clip(np.quantile(air, 0.99) if len(air) else 0.0, weakest / 2, weakest)
-    return float(np.clip(floor, _LOWEST_FLOOR, _HIGHEST_FLOOR))
+    return float(np.clip(floor, _LOWEST_FLOOR, HIGHEST_FLOOR))
 
 
-def fit_power_law(alone: Samples, gas: str) -> PowerLaw:
-    ppm = alone.ppm_of(gas)
+def fit_power_law(alone: Samples, gas: str, kind: str) -> PowerLaw:
+    inputs = np.column_stack([np.ones(len(alone)), alone.voted_by(kind)])
+    solution = np.linalg.lstsq(inputs, np.log(alone.ppm_of(gas)), rcond=None)[0]
+    return PowerLaw(kind, *solution.tolist())
 
-    def fit(kind: str) -> PowerLaw:
-        inputs = np.column_stack([np.ones(len(ppm)), alone.voted_by(kind)])
-        return PowerLaw(kind, *np.linalg.lstsq(inputs, np.log(ppm), rcond=None)[0].tolist())
 
+def best_power_law(alone: Samples, gas: str, kinds: Iterable[str]) -> PowerLaw:
     def error(law: PowerLaw) -> float:
-        estimates = [law.ppm(response) for response in alone.voted_by(law.sensor_type)]
-        return float(np.abs(estimates / ppm - 1).mean())
+        return log_error([*map(law.ppm, alone.voted_by(law.sensor_type))], alone.ppm_of(gas))
 
-    return min(map(fit, alone.types), key=error)
+    return min((fit_power_law(alone, gas, kind) for kind in kinds), key=error)

@@ -1,5 +1,7 @@
 """Fits the models that read values directly: both published methods, and any on raw values."""
 
+import dataclasses
+
 import numpy as np
 from msgspec.structs import asdict, replace
 from sklearn.decomposition import PCA
@@ -29,12 +31,14 @@ def _squared_error(predicted: Array, targets: Array) -> Array:
 
 
 SVR_TASK = Task(c_range=(1, 10_000), gamma_range=(0.003, 3), loss=_squared_error, epsilon=0.01)
-SVC_TASK = Task(c_range=(1, 1000), gamma_range=(0.01, 3))
+SVC_TASK = Task(c_range=(10, 1000), gamma_range=(0.03, 1))
+# Inputs and targets are scaled to a variance of 1. A wider search mostly finds the folds' luck.
+_DEFAULT_SVR_TASK = dataclasses.replace(SVR_TASK, c_range=(10, 300), gamma_range=(0.25, 1))
 
 _VARIANCE_KEPT = 0.99
 _CLASSIFIER_ROWS, _SVR_ROWS = 1400, 400
-_REACH = 0.1
-_WHITENING = 0.25
+_REACH = 0.25
+_SVC_WHITENING, _SVR_WHITENING = 0.5, 0.25
 
 
 def fit_direct(
@@ -53,9 +57,8 @@ def fit_direct(
         fit = _fit_svm if method == DEFAULT_METHOD else _fit_on_components
         projection, classifier = fit(lesson, facts, tuner)
     names = tuple(np.unique(lesson.names))
-    whitening = _WHITENING if method == DEFAULT_METHOD else 0.0
     regressors = {
-        name: {gas: fit_regressor(settled, name, gas, whitening, tuner) for gas in gases_in(name)}
+        name: {gas: fit_regressor(settled, name, gas, method, tuner) for gas in gases_in(name)}
         for name in names
     }
     return DirectModel(
@@ -70,7 +73,7 @@ def fit_direct(
 
 
 def _fit_svm(lesson: Samples, _: TrainedModel, tuner: Tuner) -> tuple[Affine, Classifier]:
-    projection = _normalisation(lesson.volts, 0.0)
+    projection = normalisation(lesson.volts, _SVC_WHITENING)
     inputs, classes = (
         projection.apply(lesson.volts),
         np.unique(lesson.names, return_inverse=True)[1],
@@ -103,19 +106,23 @@ def _fit_on_components(
     return projection, export.export_forest(forest.fit(*data))
 
 
-def fit_regressor(
-    settled: Samples, name: str, gas: str, whitening: float, tuner: Tuner
-) -> Regressor:
+def svr_setup(method: str) -> tuple[Task, float]:
+    """What to search, and how much to whiten the inputs."""
+    return (_DEFAULT_SVR_TASK, _SVR_WHITENING) if method == DEFAULT_METHOD else (SVR_TASK, 0.0)
+
+
+def fit_regressor(settled: Samples, name: str, gas: str, method: str, tuner: Tuner) -> Regressor:
+    task, whitening = svr_setup(method)
     lesson = settled.select(thin(settled, settled.names == name, _SVR_ROWS, tuner.random))
-    projection, ppm = _normalisation(lesson.volts, whitening), lesson.ppm_of(gas)
+    projection, ppm = normalisation(lesson.volts, whitening), lesson.ppm_of(gas)
     middle, spread = ppm.mean(), ppm.std() or 1.0
     inputs, targets = projection.apply(lesson.volts), (ppm - middle) / spread
     parts = split(lesson, tuner.tuning.folds)
     label = f"SVR {gas}" if name == gas else f"SVR {gas} in {name}"
-    search = tuner.tune(label, SVR_TASK, folds_of(inputs, targets, parts.held_out))
+    search = tuner.tune(label, task, folds_of(inputs, targets, parts.held_out))
 
     def fit(rows: Array | slice) -> Svr:
-        fitted = SVR_TASK.fit(inputs[rows], targets[rows], search.c, gamma=search.gamma)
+        fitted = task.fit(inputs[rows], targets[rows], search.c, gamma=search.gamma)
         svr = export.export_svr(fitted)
         return replace(
             svr, weights=spread * svr.weights, intercepts=spread * svr.intercepts + middle
@@ -134,7 +141,7 @@ def fit_regressor(
     )
 
 
-def _normalisation(values: Array, whitening: float) -> Affine:
+def normalisation(values: Array, whitening: float) -> Affine:
     """To a total variance of 1. `whitening`, up to 1, lifts the weak components toward the strong.
 
     Sensors mostly move together, and what tells a mixture's parts apart is in the weak components.

@@ -8,12 +8,13 @@ from msgspec.structs import asdict, replace
 from gaswatch.core.inference import TrainedModel
 from gaswatch.core.inference.arrays import Array
 from gaswatch.core.inference.band import Band
+from gaswatch.core.inference.base import gases_in
 from gaswatch.core.inference.provenance import Provenance
 from gaswatch.core.inference.transfer import TransferModel
 from gaswatch.core.model import NO_GAS
 from gaswatch.errors import UserError
 from gaswatch.training.advice import load_resistor_advice
-from gaswatch.training.curves import GasCurves, fit_all_curves, fit_power_law, gate_floor
+from gaswatch.training.curves import GasCurves, best_power_law, fit_all_curves, gate_floor
 from gaswatch.training.direct import fit_direct
 from gaswatch.training.naming import fit_prototypes, fit_svc
 from gaswatch.training.options import DEFAULT_METHOD, Options
@@ -74,7 +75,10 @@ def _describe(
     settled: Samples, on_scale: Array, curves: dict[str, GasCurves], options: Options
 ) -> TrainedModel:
     """Everything about a model that does not depend on its method."""
-    laws = {g: fit_power_law(settled.select(on_scale & (settled.names == g)), g) for g in curves}
+    laws = {
+        gas: best_power_law(settled.select(on_scale & (settled.names == gas)), gas, fit.by_type)
+        for gas, fit in curves.items()
+    }
     groups = len(set(settled.groups))
     return TrainedModel(
         sensor_types=settled.types,
@@ -101,7 +105,9 @@ def _fit_transfer(
     in_gas = past_gate(nameable, facts)
     each = _NAMING_ROWS // len(set(nameable.names[in_gas]))
     lesson = nameable.select(thin(nameable, in_gas, each, tuner.random))
-    names, classes = np.unique(lesson.names, return_inverse=True)
+    # Mixtures first: a tie between classes goes to the first, and must not hide a gas.
+    names = sorted(set(lesson.names), key=lambda name: (-len(gases_in(name)), name))
+    classes = np.array([names.index(name) for name in lesson.names])
     usual = np.maximum(np.median(lesson.voted, axis=0), floors)
     svc = fit_svc(lesson, classes, floors, usual, tuner)
     prototypes = fit_prototypes(lesson, classes, floors, facts.training.seed)

@@ -10,6 +10,7 @@ from gaswatch.core.inference.base import gases_in
 from gaswatch.core.inference.kernel import Svc
 from gaswatch.core.inference.prototypes import Prototypes
 from gaswatch.core.inference.voting import pairings
+from gaswatch.training.curves import HIGHEST_FLOOR
 from gaswatch.training.export import export_svc
 from gaswatch.training.samples import Samples
 from gaswatch.training.selection import split
@@ -22,6 +23,7 @@ _GAIN_SPREAD_OF_ONE_BOARD, _WIDEST_GAIN_SPREAD = 0.5, 0.3
 _NUMB_CHANCE = 0.05
 # With fewer, one numb type makes one gas look like another, and no training can mend that.
 _TYPES_FOR_REDUNDANCY = 4
+_WEAKEST_SHARE = 0.1
 _MIXTURE_CLEARANCE = 0.25
 
 _PROTOTYPES_EACH = 16
@@ -34,6 +36,7 @@ _STRONGEST_RESPONSE = 10.0
 def fit_svc(samples: Samples, classes: Array, floors: Array, usual: Array, tuner: Tuner) -> Svc:
     rows = np.resize(tuner.random.permutation(len(samples)), max(_POINTS, len(samples)))
     responses = _as_on_other_boards(samples, rows, tuner.random)
+    responses *= _down_to_the_gate(responses, samples.names[rows], tuner.random)[:, None]
     distinct = _distinct(np.arcsinh(responses / floors), samples.names[rows])
     points, rows = np.arcsinh(responses[distinct] / usual), rows[distinct]
     held_out = split(samples.select(rows), tuner.tuning.folds).held_out
@@ -51,6 +54,16 @@ def _as_on_other_boards(samples: Samples, rows: Array, random: np.random.Generat
         numb = random.random(gains.shape) < _NUMB_CHANCE
         gains[numb] *= random.random(numb.sum()) ** 2
     return np.asarray(responses * gains)
+
+
+def _down_to_the_gate(responses: Array, names: Array, random: np.random.Generator) -> Array:
+    """Factors that spread each gas's weakest rows over the gap between them and the gate."""
+    sizes, factors = responses.max(axis=1).clip(HIGHEST_FLOOR), np.ones(len(names))
+    for name in sorted(set(names)):
+        if len(gases_in(name)) == 1:
+            weakest = (names == name) & (sizes <= np.quantile(sizes[names == name], _WEAKEST_SHARE))
+            factors[weakest] = random.uniform(HIGHEST_FLOOR / sizes[weakest], 1)
+    return factors
 
 
 def _distinct(points: Array, names: Array) -> Array:

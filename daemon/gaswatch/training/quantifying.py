@@ -1,10 +1,12 @@
 """The default method's second half: the SVR on a gas's curves, and the ranges around it."""
 
 from dataclasses import dataclass
+from math import log
 from statistics import fmean
 
 import numpy as np
 from msgspec.structs import replace
+from scipy import stats
 
 from gaswatch.core.inference import TrainedModel
 from gaswatch.core.inference.arrays import Array
@@ -25,15 +27,16 @@ def _relative_error(predicted: Array, residuals: Array) -> Array:
     return np.asarray(np.abs(np.expm1(predicted - residuals)))
 
 
-TASK = Task(c_range=(1, 20), gamma_range=(0.3, 2), loss=_relative_error, epsilon=0.03)
+TASK = Task(c_range=(1, 5), gamma_range=(0.3, 1), loss=_relative_error, epsilon=0.03)
 
 _ROWS = 170
 # Datasheets are all that such a model knows, so it has no grounds to leave their curves.
 _DATASHEET_CORRECTION = 0.03
-_LARGEST_CORRECTION = 3.0
+_LARGEST_CORRECTION = 0.9
 _AIR_SCALE, _AIR_LIMIT, _AIR_MATTERS_BELOW = 5.0, 0.1, 0.09
-_SCATTER = 1.0
-_STEEPEST_FALL = 0.9
+_SCATTER = 1.2
+_NORMAL_QUANTILES = stats.halfnorm.ppf([0.1, 0.7, 0.3, 0.9, 0.5])
+_STEEPEST_FALL = 0.97
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,8 @@ class QuantifierFit:
         )
         clues = self._clues(lesson, gauge, error)
         # A new board is further off than those the curves were fitted to, either way.
-        scatter = random.normal(0, _SCATTER * error, len(lesson))
+        turns = lesson.ppm_of(self.gas).argsort(kind="stable").argsort()
+        scatter = _SCATTER * error * _NORMAL_QUANTILES[turns % len(_NORMAL_QUANTILES)]
         inputs = np.tile(_inputs(lesson, gauge, clues), (2, 1))
         inputs[:, 0] += np.concatenate([scatter, -scatter])
         truth = np.tile(np.log(lesson.ppm_of(self.gas)), 2)
@@ -123,7 +127,9 @@ class QuantifierFit:
         svr = export_svr(TASK.fit(draft.inputs, draft.residuals, search.c, gamma=search.gamma))
         datasheet = self.model.calibration == "datasheet"
         limit = _DATASHEET_CORRECTION if datasheet else _LARGEST_CORRECTION
-        return Quantifier(draft.gauge, draft.clues, _never_falling(svr, draft.inputs), limit)
+        low, high = float(draft.inputs[:, 0].min()), float(draft.inputs[:, 0].max())
+        svr = _never_falling(svr, np.linspace(low, high, 100), draft.inputs[:, 1:])
+        return Quantifier(draft.gauge, draft.clues, svr, (low, high), limit)
 
     def _after_span(self, gauge: Gauge, wanted: Array) -> Array:
         """The ppm of the wanted rows, had each group been spanned at the middle of the range."""
@@ -144,15 +150,13 @@ class QuantifierFit:
 
 
 def _inputs(samples: Samples, gauge: Gauge, clues: Clues) -> Array:
-    return np.array([clues.gather(gauge.ppm(o.voted), o) for o in samples.observations()])
+    return np.array([clues.gather(log(gauge.ppm(o.voted)), o) for o in samples.observations()])
 
 
-def _never_falling(svr: Svr, inputs: Array) -> Svr:
+def _never_falling(svr: Svr, readings: Array, other_clues: Array) -> Svr:
     """Weakened, if need be, so that its correction never falls as fast as the reading rises."""
-    reach = 2 / svr.gamma**0.5
-    readings = np.linspace(inputs[:, 0].min() - reach, inputs[:, 0].max() + reach, 200)
     steepest = 0.0
-    for others in inputs[:: len(inputs) // 40 + 1, 1:]:
+    for others in other_clues[:: len(other_clues) // 80 + 1]:
         corrections = svr.predict(np.column_stack([readings, np.tile(others, (len(readings), 1))]))
         steepest = max(steepest, -np.gradient(corrections, readings).min())
     share = _STEEPEST_FALL / max(steepest, _STEEPEST_FALL)

@@ -24,7 +24,7 @@ def fit_band(estimates: Array, truth: Array, units: int) -> Band:
         line = QuantileRegressor(quantile=share, alpha=0).fit(levels[:, None], errors)
         return np.asarray(line.predict(ends[:, None]))
 
-    widening = stats.t.ppf(_TAIL, units) / stats.norm.ppf(_TAIL)
+    widening = stats.t.ppf(_TAIL, units + 1) / stats.norm.ppf(_TAIL)
     below = (-widening * quantile(_TAIL)).clip(_NARROWEST, _WIDEST)
     above = (widening * quantile(1 - _TAIL)).clip(_NARROWEST, _WIDEST)
     return Band(*(tuple(pair.tolist()) for pair in (ends, below, above)))

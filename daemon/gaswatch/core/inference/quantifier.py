@@ -13,6 +13,7 @@ from gaswatch.core.model import Curve, Observation
 from gaswatch.core.physics import level_of
 
 LEAST_RESPONSE = 1e-3
+_FADING = 0.5
 
 
 def reading(curve: Curve, response: float) -> float:
@@ -59,8 +60,8 @@ class Clues(Struct, frozen=True):
     def count(self) -> int:
         return 1 + len(self.other_types) + bool(self.usual_air)
 
-    def gather(self, gauged_ppm: float, observation: Observation) -> list[float]:
-        clues = [log(gauged_ppm)]
+    def gather(self, log_ppm: float, observation: Observation) -> list[float]:
+        clues = [log_ppm]
         for kind in self.other_types:
             clues.append(observation.voted[kind])
         if self.usual_air:
@@ -73,18 +74,23 @@ class Clues(Struct, frozen=True):
 
 
 class Quantifier(Struct, frozen=True, eq=False):
-    """Far from its training the SVR fades to a constant, so the curves alone carry the ppm on."""
+    """Beyond the trained readings the SVR's correction dies away, and the curve carries on."""
 
     gauge: Gauge
     clues: Clues
     svr: Svr
+    trained_log_ppm: tuple[float, float]
     largest_correction: float
+    """Below 1, so that a correction cannot die away faster than the reading rises."""
 
     def __post_init__(self) -> None:
         require(self.svr.inputs == self.clues.count, "an SVR has the wrong inputs")
-        require(0 <= self.largest_correction <= 10, "a correction is out of range")
+        require(0 <= self.largest_correction < 1, "a correction is out of range")
 
     def ppm(self, observation: Observation) -> float:
-        ppm, limit = self.gauge.ppm(observation.voted), self.largest_correction
-        change: float = self.svr.outputs(lift_one(self.clues.gather(ppm, observation))).item()
-        return ppm * exp(-limit if change < -limit else limit if change > limit else change)
+        log_ppm, (low, high) = log(self.gauge.ppm(observation.voted)), self.trained_log_ppm
+        within = low if log_ppm < low else high if log_ppm > high else log_ppm
+        change: float = self.svr.outputs(lift_one(self.clues.gather(within, observation))).item()
+        limit = self.largest_correction
+        change = -limit if change < -limit else limit if change > limit else change
+        return exp(log_ppm + change * exp(-_FADING * abs(log_ppm - within)))
