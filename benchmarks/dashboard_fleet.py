@@ -89,10 +89,6 @@ def resident_mb(process):
     )
 
 
-def cpu_s(process):
-    return int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
-
-
 def page_heap_mb(session):
     session.send("HeapProfiler.collectGarbage")
     usage = session.send("Runtime.getHeapUsage")
@@ -120,7 +116,7 @@ def measure_fleet(page, dashboard, detectors, seconds):
     expect(page.locator(".row[data-tone=gas]")).to_have_count(len(detectors.names))
     # Memory rises until each detector's live chart and list of events are full.
     delays = time_alarms(page, detectors, TRAIL_POINTS * FRAME_INTERVAL_S + 10)
-    before, cpu_before = (resident_mb(process), page_heap_mb(session)), cpu_s(process)
+    before = resident_mb(process), page_heap_mb(session)
     delays += time_alarms(page, detectors, seconds)
     after = resident_mb(process), page_heap_mb(session)
     print(f"{len(detectors.names)} simulated detectors, each sending every 2 s")
@@ -132,7 +128,6 @@ def measure_fleet(page, dashboard, detectors, seconds):
         ("server's resident memory", "page's heap"), before, after, strict=True
     ):
         print(f"  {what}: {old:.1f} MB when full, {new:.1f} MB after {seconds:g} s more")
-    print(f"  server's main thread: {(cpu_s(process) - cpu_before) / seconds:.0%} of a core")
     growth = max(new - old for old, new in zip(before, after, strict=True))
     return max(delays) <= SLOWEST_ALARM_S and growth <= MOST_GROWTH_MB
 

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import chromium, open_page
 from tests.support.processes import GASWATCH, gaswatch
+from tests.support.waiting import wait_until
 
 ADDRESS = re.compile(r"http://127\.0\.0\.1:\d+/")
 SHOW_CURSOR = b"\x1b[?25h"
@@ -59,20 +60,22 @@ def test_a_signal_ends_it_cleanly(tmp_path, how):
 
 def test_on_a_terminal_it_is_live_and_stays(tmp_path):
     controller, terminal = pty.openpty()
-    drawn = b""
+    drawn = bytearray()
+
+    def shows(*texts):
+        drawn.extend(screen.read(65_536))
+        return all(text in drawn for text in texts)
+
     with (
         os.fdopen(controller, "rb", buffering=0) as screen,
         demo(tmp_path, "--speed=200", stdout=terminal) as process,
     ):
         os.close(terminal)
-        while b"Release gas" not in drawn:
-            drawn += screen.read(65_536)
+        wait_until(lambda: shows(b"SIMULATED", b"Methane alarm", b"CO alarm", b"Release gas"))
         process.send_signal(signal.SIGINT)
-        while SHOW_CURSOR not in drawn:
-            drawn += screen.read(65_536)
+        wait_until(lambda: shows(SHOW_CURSOR))
         expect_clean_end(process, tmp_path)
     assert ADDRESS.search(drawn.decode())
-    assert all(text in drawn for text in (b"SIMULATED", b"Methane alarm", b"CO alarm"))
 
 
 def test_its_buttons_release_gas_and_break_sensors(tmp_path):

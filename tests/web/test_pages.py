@@ -261,7 +261,7 @@ def test_more_retained_messages_than_mosquitto_queues_all_arrive(page, tmp_path)
     with Mosquitto(tmp_path, "allow_anonymous true\nmax_queued_messages 100") as broker:
         with Subscriber(broker.port, "nothing") as publisher:
             for number in range(150):
-                publisher.client.publish(f"gaswatch/d{number}/availability", "offline", retain=True)
+                publisher.publish(f"gaswatch/d{number}/availability", "offline", retain=True)
             publisher.publish("gaswatch/d149/alarm/co", alarm("alarm"), retain=True)
         with DashboardProcess(write_config(tmp_path, broker.port)) as dashboard:
             page.goto(dashboard.address)

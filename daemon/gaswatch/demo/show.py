@@ -20,7 +20,8 @@ from gaswatch.web.stopping import stop_requested
 NAME = "demo"
 
 _LOOK_EVERY_S = 0.1
-_LAST_WORD_S = 1.0
+# The messages trail the story on a slow machine, so the end waits for them to show clean air.
+_CLEAR_FOR_S, _LONGEST_LAG_S = 1.0, 10.0
 
 
 async def run_demo(port: int, speed: float, stay: bool) -> None:
@@ -41,14 +42,15 @@ async def run_demo(port: int, speed: float, stay: bool) -> None:
             )
         ]
         show = stack.enter_context(terminal_view(room, address, mqtt, stay))
-        end_at = float("inf")
+        story_at = gas_at = time.monotonic()
         while not (stopping.is_set() or any(worker.done() for worker in workers)):
             now = time.monotonic()
             if detail := dashboard.fleet.detail(NAME, now):
                 show(detail)
-            if room.told.is_set() and not stay:
-                end_at = min(end_at, now + _LAST_WORD_S)
-            if now >= end_at:
+                gas_at = gas_at if detail.verdict.air == "clear" else now
+            if stay or not room.told.is_set():
+                story_at = gas_at = now
+            elif now - gas_at > _CLEAR_FOR_S or now - story_at > _LONGEST_LAG_S:
                 break
             await asyncio.sleep(_LOOK_EVERY_S)
 

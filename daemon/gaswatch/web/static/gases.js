@@ -118,7 +118,8 @@ class Card {
     const rule =
       settings && (settings.exposure.length ? "your own curve" : STANDARDS[settings.standard]);
     const share = state?.co_exposure;
-    const text = state ? `${Math.floor(share * 100)} % of the alarm dose` : "not known";
+    const doubt = state?.ppm.co === null ? "at least " : "";
+    const text = state ? `${doubt}${Math.floor(share * 100)} % of the alarm dose` : "not known";
     draw(this.exposure, [text, rule], () => [
       element("b", {}, "Exposure"),
       element("span", {}, text, rule && element("small", {}, `(${rule})`)),

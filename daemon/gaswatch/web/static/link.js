@@ -10,18 +10,21 @@ const ANSWER_MS = 60000;
 export function stayConnected(onUpdate, onLost) {
   let socket = null;
   let shown = "";
-  let deadline = 0;
+  let heardAt = 0;
+  let patience = 0;
+  // The wall clock, because the other one stops while a phone sleeps. It may also step back.
+  const isOverdue = () => Math.abs(Date.now() - heardAt) > patience;
 
   function connect() {
     let isFirst = true;
     socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/live`);
-    deadline = Date.now() + CONNECT_MS;
+    [heardAt, patience] = [Date.now(), CONNECT_MS];
     socket.onopen = () => socket.send(shown);
     socket.onclose = giveUp;
     socket.onmessage = ({ data }) => {
       // After a phone's sleep, what waited in the socket may be hours old.
-      if (Date.now() > deadline) return giveUp();
-      deadline = Date.now() + SILENCE_MS;
+      if (isOverdue()) return giveUp();
+      [heardAt, patience] = [Date.now(), SILENCE_MS];
       onUpdate(JSON.parse(data), isFirst);
       isFirst = false;
     };
@@ -40,7 +43,7 @@ export function stayConnected(onUpdate, onLost) {
     );
   }
 
-  const check = () => socket && Date.now() > deadline && giveUp();
+  const check = () => socket && isOverdue() && giveUp();
   setInterval(check, 250);
   document.addEventListener("visibilitychange", check);
   connect();
