@@ -4,12 +4,13 @@ from statistics import median
 import pytest
 from msgspec.structs import replace
 
+from gaswatch.cli import main
 from gaswatch.core.calibration import measure_span, measure_zero
 from gaswatch.core.memory import Calibration, Memory
 from gaswatch.core.playback import Row
 from gaswatch.core.recorded_calibration import RecordedCalibration
 from gaswatch.errors import UserError
-from gaswatch.formats.model_file import shipped_model
+from gaswatch.formats.model_file import load_model, shipped_model
 from gaswatch.formats.recording import open_recording
 from tests.support.bench import MINUTE, Bench
 
@@ -160,6 +161,18 @@ def test_a_span_that_cannot_be_believed_is_refused(air, gas, ppm, message):
     bench.run(6 * MINUTE, **air)
     with pytest.raises(UserError, match=message):
         span(bench, gas, ppm)
+
+
+def test_a_method_that_reads_volts_takes_no_span(tmp_path):
+    data, model = str(tmp_path / "boards.csv"), tmp_path / "model.npz"
+    main(["simulate", "--scenario", "training", "--boards", "2", "--output", data])
+    main(["train", data, "--method", "pca-logistic", "--tuning", "none", "--output", str(model)])
+    bench = Bench()
+    bench.model = load_model(model)
+    bench.restart()
+    bench.run(6 * MINUTE, ch4=1000)
+    with pytest.raises(UserError, match="would not change its ppm"):
+        span(bench, "ch4", 1000)
 
 
 def test_a_span_waits_for_the_sensors_to_settle():

@@ -19,44 +19,51 @@ from gaswatch.formats.labels import gas_name
 from gaswatch.formats.model_file import shipped_model
 from gaswatch.formats.recording import Recording
 from gaswatch.service import control
-from gaswatch.service.calibrating import hand_over, present_memory
+from gaswatch.service.calibrating import calibrate_daemon, hand_over, present_memory
 from gaswatch.service.recorder import ask_status
 from gaswatch.service.station import configured_model
 
+_OPTIONS = ("force", "gas", "ppm", "recording")
+_OPTIONS_OF = {"zero": ("force", "recording"), "span": ("gas", "ppm", "recording"), "undo": ()}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    kinds = parser.add_subparsers(dest="kind", required=True)
-    zero = kinds.add_parser("zero", help="store the last five minutes as clean air")
-    zero.add_argument("--force", action="store_true", help="although the sensors seem to see gas")
-    span = kinds.add_parser("span", help="correct each sensor from a known gas")
-    span.add_argument("--gas", metavar="NAME", help="such as ch4 or co")
-    span.add_argument("--ppm", type=positive_number, metavar="N", help="the gas's true level")
-    span.add_argument("--undo", action="store_true", help="the same as calibrate undo")
-    add_config_option(kinds.add_parser("undo", help="take back the latest span"))
-    for kind in (zero, span):
-        add_config_option(kind)
-        kind.add_argument("--recording", type=Path, metavar="FILE", help="instead of live readings")
-        kind.add_argument("--warm", action="store_true", help="the recording starts warm")
-        kind.add_argument("--group", metavar="NAME", help="use only this group of the recording")
-        add_recording_options(kind)
-    parser.set_defaults(gas=None, ppm=None, undo=False, force=False, recording=None)
+    parser.add_argument(
+        "kind",
+        choices=_OPTIONS_OF,
+        help="store the last five minutes as clean air, correct each sensor from a known gas, "
+        "or take back the latest span",
+    )
+    parser.add_argument("--force", action="store_true", help="zero although the sensors see gas")
+    parser.add_argument("--gas", metavar="NAME", help="the span's gas, such as ch4 or co")
+    parser.add_argument("--ppm", type=positive_number, metavar="N", help="its true level")
+    parser.add_argument("--undo", action="store_true", help="span --undo is the same as undo")
+    parser.add_argument("--recording", type=Path, metavar="FILE", help="instead of live readings")
+    parser.add_argument("--warm", action="store_true", help="the recording starts warm")
+    parser.add_argument("--group", metavar="NAME", help="use only this group of the recording")
+    add_config_option(parser)
+    add_recording_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.undo and (args.gas or args.ppm or args.recording):
-        raise UserError("--undo takes back the latest span, whichever it is. Give it alone.")
-    if args.kind == "span" and not (args.undo or (args.gas and args.ppm)):
+    if args.undo and args.kind == "zero":
+        raise UserError("a zero cannot be undone. Calibrate zero again in clean air.")
+    kind = "undo" if args.undo else args.kind
+    for name in _OPTIONS:
+        if getattr(args, name) and name not in _OPTIONS_OF[kind]:
+            raise UserError(f"{kind} takes no --{name}. Leave it out.")
+    if kind == "span" and not (args.gas and args.ppm):
         raise UserError("a span needs its gas and level, such as --gas ch4 --ppm 1000.")
     config, gas = chosen_config(args), args.gas and gas_name(args.gas)
     folder, remark = config.state_path, ""
-    if args.undo or args.kind == "undo":
+    if kind == "undo":
         done = hand_over(folder, Calibration("undo"))
     elif args.recording:
         done = hand_over(folder, _from_recording(args, config, gas))
     else:
         state = ask_status(folder).state
         command = Command("calibrate", kind=args.kind, gas=gas, ppm=args.ppm, force=args.force)
-        done = control.ask(folder, command).message
+        done = calibrate_daemon(folder, command)
         if before := state and state.ppm.get(gas):
             remark = f" It read {before:,g} ppm before. If in doubt, run gaswatch calibrate undo."
     print(f"{done[0].upper()}{done[1:]}.{remark}")

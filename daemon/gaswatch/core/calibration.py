@@ -23,9 +23,9 @@ _SPAN_WINDOW_S = 45.0
 _LEAST_ZERO_S = 60.0
 _SETTLED_WITHIN = 0.05
 _QUIET_WITHIN = 0.3
-# A part's response over the model's. A high one dulls the detector, as would a ppm typed too low,
-# so it may only just pass the widest gap between makers' curves.
-_LEAST_SHARE, _MOST_SHARE = 1 / 3, 1.9
+# A share is a part's response over the model's. A ppm that is typed too low raises them all and
+# dulls the detector, so the typical one may only just pass the widest gap between makers' curves.
+_PLAUSIBLE_SHARE, _MOST_TYPICAL_SHARE = 3.0, 1.9
 _PLAUSIBLE_BEND = 2.0
 _CLEARLY_APART = 1.5
 _PURE_PPM = 1e6
@@ -42,6 +42,10 @@ class Steady(Struct, frozen=True):
     noise: float
     trend: float
     """From the first third of the stretch to the last."""
+
+    @property
+    def settled(self) -> bool:
+        return abs(self.trend) <= _SETTLED_WITHIN and self.noise <= _QUIET_WITHIN
 
 
 def summarise(layout: Layout, frames: Sequence[Frame]) -> dict[str, Steady]:
@@ -127,11 +131,23 @@ def measure_span(detector: Detector, frames: Sequence[Frame], gas: str, ppm: flo
             f"no {model.main_type[gas]} sensor has both a clean-air level and a usable reading. "
             "Calibrate zero first, and check the sensors with gaswatch doctor."
         )
-    _require_settled({sensor.key: summaries[sensor.key] for sensor in measured})
+    curves = model.curves[gas]
+    shares = {s: seen / curves[s.channel.sensor_type].response(ppm) for s, seen in measured.items()}
+    # A type that only helps is left uncorrected if it is off; the main type has to be right.
+    usable = [
+        sensor
+        for sensor in measured
+        if sensor.channel.sensor_type == model.main_type[gas]
+        or (summaries[sensor.key].settled and _is_plausible(shares[sensor]))
+    ]
+    _require_settled({sensor.key: summaries[sensor.key] for sensor in usable})
     _require_no_other_gas(detector, gas)
-    span = Span(gas, ppm, {sensor.key: response for sensor, response in measured.items()})
-    for sensor, response in measured.items():
-        _require_plausible(sensor, response, [*detector.memory().spans, span], model)
+    span = Span(gas, ppm, {sensor.key: measured[sensor] for sensor in usable})
+    typical = sorted(usable, key=shares.__getitem__)[len(usable) // 2]
+    for sensor in usable:
+        if not _is_plausible(shares[sensor]) or shares[typical] > _MOST_TYPICAL_SHARE:
+            raise _implausible(sensor, span, model)
+        _require_consistent(sensor, [*detector.memory().spans, span], model)
     return Calibration("span", span=span)
 
 
@@ -194,7 +210,7 @@ def _require_no_other_gas(detector: Detector, gas: str) -> None:
 
 def _require_settled(summaries: Mapping[str, Steady]) -> None:
     for key, steady in summaries.items():
-        if abs(steady.trend) > _SETTLED_WITHIN or steady.noise > _QUIET_WITHIN:
+        if not steady.settled:
             change = math.expm1(max(abs(steady.trend), steady.noise))
             raise UserError(
                 f"the air is unsettled: {key} moved by {change:.0%}. "
@@ -202,15 +218,23 @@ def _require_settled(summaries: Mapping[str, Steady]) -> None:
             )
 
 
-def _require_plausible(sensor: Sensor, response: float, spans: list[Span], model: Model) -> None:
+def _is_plausible(share: float) -> bool:
+    return 1 / _PLAUSIBLE_SHARE <= share <= _PLAUSIBLE_SHARE
+
+
+def _implausible(sensor: Sensor, span: Span, model: Model) -> UserError:
+    expected = model.curves[span.gas][sensor.channel.sensor_type].response(span.ppm)
+    return UserError(
+        f"implausible span: {span.ppm:g} ppm {span.gas} should lower the resistance of "
+        f"{sensor.channel.name} by about {-math.expm1(-expected):.0%}, but lowered it by "
+        f"{abs(math.expm1(-max(span.responses[sensor.key], 0))):.0%}. "
+        "Check the ppm, and that the gas reaches it."
+    )
+
+
+def _require_consistent(sensor: Sensor, spans: list[Span], model: Model) -> None:
     span, kind = spans[-1], sensor.channel.sensor_type
-    expected = model.curves[span.gas][kind].response(span.ppm)
-    if not _LEAST_SHARE <= response / expected <= _MOST_SHARE:
-        raise UserError(
-            f"implausible span: {span.ppm:g} ppm {span.gas} should lower the resistance of "
-            f"{sensor.channel.name} about {math.exp(expected):.1f} times, but lowered it "
-            f"{math.exp(response):.1f} times. Check the ppm, and that the gas reaches it."
-        )
+    response = span.responses[sensor.key]
     correction = correction_for(sensor.key, kind, spans, model)
     bend = correction.upper_gain / correction.gain if correction else 1.0
     contradicted = any(

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gaswatch.core.memory import Calibration, Memory
+from gaswatch.errors import UserError
 from gaswatch.formats import memory_file
 from gaswatch.formats.commands import Command
 from gaswatch.service import control
@@ -16,10 +17,30 @@ def present_memory(state_dir: Path) -> Memory:
     return memory_file.load_memory(state_dir / memory_file.FILE_NAME)
 
 
+def calibrate_daemon(state_dir: Path, command: Command) -> str:
+    """A daemon carries on when its disk fails, so its word alone does not mean "stored"."""
+    path = state_dir / memory_file.FILE_NAME
+    before = _edition(path)
+    done = control.ask(state_dir, command).message
+    if _edition(path) == before:
+        raise UserError(
+            f"the daemon uses the new calibration, but has not written {path}, so a restart "
+            "would lose it. Check the disk with gaswatch doctor."
+        )
+    return done
+
+
+def _edition(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        if path.is_file():
+            return path.stat().st_ino, path.stat().st_mtime_ns
+    return None
+
+
 def hand_over(state_dir: Path, calibration: Calibration) -> str:
     """Returns what was done, in words."""
     with suppress(control.NotRunningError):
-        return control.ask(state_dir, Command("calibrate", measured=calibration)).message
+        return calibrate_daemon(state_dir, Command("calibrate", measured=calibration))
     path = state_dir / memory_file.FILE_NAME
     with control.owning(state_dir):
         memory, change = calibration.apply(memory_file.load_memory(path), 0.0)
