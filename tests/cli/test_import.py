@@ -144,6 +144,13 @@ def test_a_failure_names_the_cause_and_leaves_the_old_output(tmp_path, capsys, d
     assert set(tmp_path.iterdir()) == {path, output}
 
 
+def test_a_trial_without_its_clean_air_or_its_gas_is_told(tmp_path):
+    path = write_trial(tmp_path, "B1_GCO_F010_R1", seconds=60, hertz=1)
+    assert "no row is in gas" in gaswatch("import", path).stderr
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[55:]))
+    assert "starts at 55 s" in gaswatch("import", path).stderr
+
+
 def test_sources_that_do_not_belong_together_are_refused(tmp_path):
     trial = write_trial(tmp_path, "B1_GCO_F010_R1", hertz=1)
     assert "same trial" in gaswatch("import", trial, trial).stderr

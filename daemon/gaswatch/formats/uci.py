@@ -30,7 +30,7 @@ _TWIN_INTERVAL_S, _TWIN_ROWS = 25.0, 10
 # The valve is open from 50 to 150 s, and the gas takes a while to reach the sensors.
 _TWIN_VALVE_OPENS_S, _TWIN_IN_GAS_S = 50.0, (75.0, 150.0)
 
-_MIXTURE_HEADER = re.compile(r"Time\b.*?\b(Methane|CO) conc.*Ethylene conc", re.IGNORECASE)
+_MIXTURE_HEADER = re.compile(r"Time\b.*?\b(Methane|CO)\sconc.*Ethylene\sconc", re.IGNORECASE)
 _MIXTURE_CHANNELS = tuple(
     Channel(f"tgs{part}_{2 * half + number}")
     for half in (0, 1)
@@ -71,11 +71,19 @@ class TwinArrays:
         clean = dict.fromkeys(self.gases, 0.0)
         in_gas = clean | {gas: int(name[3]) * ppm_per_code}
         table = Table(path, 1 + len(_TWIN_CHANNELS), self.notes)
-        for time_s, *kohms in table.resampled(self._interval_s or _TWIN_INTERVAL_S):
+        lines = enumerate(table.resampled(self._interval_s or _TWIN_INTERVAL_S))
+        for number, (time_s, *kohms) in lines:
+            if number == 0 and time_s >= _TWIN_VALVE_OPENS_S:
+                raise UserError(
+                    f"{path} starts at {time_s:g} s, and so lacks its clean air. "
+                    "Give the file as it was downloaded."
+                )
             truth = clean if time_s < _TWIN_VALVE_OPENS_S else {}
             if _TWIN_IN_GAS_S[0] <= time_s < _TWIN_IN_GAS_S[1]:
                 truth = in_gas
             yield Row(Frame(time_s, tuple(map(_fraction, kohms))), truth, path.stem, name[1])
+        if time_s < _TWIN_IN_GAS_S[0]:
+            self.notes.append(f"{path}: no row is in gas, as the last is at {time_s:g} s")
 
 
 class Mixtures:

@@ -65,7 +65,7 @@ class Table:
                     raise self._error(number, f"time runs back from {latest_s:g} to {time_s:g} s")
                 yield number, time_s, cells
         if latest_s == -math.inf:
-            raise self._error(number, "no readings")
+            raise self._error(number + 1, "no readings")
 
     def _is_cut(self, number: int, line: str) -> bool:
         if line[-1] == "\n":
