@@ -10,8 +10,10 @@ from pathlib import Path
 
 from gaswatch.cli.recording_options import add_recording_options, read_recording
 from gaswatch.core.inference.provenance import Provenance
+from gaswatch.errors import UserError
 from gaswatch.formats.model_file import load_model, shipped_model
 from gaswatch.formats.output_file import require_apart, text_output
+from gaswatch.training.advice import load_resistor_advice
 from gaswatch.training.report.scores import score_tables
 from gaswatch.training.samples import Samples, load_samples
 from gaswatch.training.scoring import evaluate
@@ -35,6 +37,8 @@ def run(args: argparse.Namespace) -> int:
     from gaswatch.training.report.page import report_page  # Matplotlib would slow down --help.
 
     require_apart(args.output, [*args.files, *filter(None, [args.model])])
+    if pipe := next(filter(Path.is_fifo, args.files), None):
+        raise UserError(f"{pipe} is a pipe, and has to be read twice. Save it to a file first.")
     opener = partial(read_recording, args=args)
     if args.model:
         model, name = load_model(args.model), args.model.name
@@ -55,9 +59,16 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _looks_alike(training: Provenance, samples: Samples) -> bool:
+    """As many rows and groups, and the same range of resistances, which the advice sums up."""
+    sizes = len(samples), len(set(samples.groups))
+    advice = set(load_resistor_advice(samples))
+    return (training.rows, training.groups) == sizes and advice <= set(training.notes)
+
+
 def _warnings(training: Provenance, samples: Samples) -> Iterator[str]:
     remedy = "so these scores would flatter it. Score it on another board or day."
     if shared := sorted(set(training.files) & set(samples.files)):
         yield f"the model was trained on a file named {shared[0]}, {remedy}"
-    elif (training.rows, training.groups) == (len(samples), len(set(samples.groups))):
+    elif _looks_alike(training, samples):
         yield f"this looks like the model's training data under another name, {remedy}"

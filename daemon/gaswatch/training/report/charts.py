@@ -63,7 +63,7 @@ def estimate_chart(settled: Evaluation, model: TrainedModel, palette: Palette) -
         axes.plot(*shown, "o", color=colour, markersize=3.5, mew=0, alpha=0.7, label="model")
         if not named.all():
             missed = truth[~named], np.full((~named).sum(), ends[0])
-            axes.plot(*missed, "x", color=INK, markersize=5, label="missed or misnamed")
+            axes.plot(*missed, "x", color=INK, markersize=5, label="no figure")
         axes.set(xscale="log", yscale="log", xlabel="true ppm", ylabel="estimated ppm")
         axes.set_xlim(truth.min() / 1.5, truth.max() * 1.5)
         for axis in (axes.xaxis, axes.yaxis):

@@ -22,6 +22,7 @@ from gaswatch.training.report.style import COLOURS, GREY, INK, Palette, chart_st
 FORMATS = ("png", "svg", "pdf")
 
 _LEAST_POINTS = 1000
+_GAP_IN_STEPS, _LEAST_GAP_S = 10, 300.0
 _TIME_UNITS = ((86_400, "days"), (3600, "hours"), (60, "minutes"), (1, "seconds"))
 _LEVEL_COLOURS = {"warning": "#f0c419", "alarm": "#e8702a", "critical": "#a3123a"}
 _EACH_GAS = ("ppm", "negated low", "high", "truth", "level")
@@ -63,6 +64,8 @@ class RunPlot:
         self._raw, self._gases = layout.raw, model.gases
         self._sensors = [c for c in layout.channels if c.sensor_type in model.sensor_types]
         self._indices = [layout.channels.index(channel) for channel in self._sensors]
+        fitted = layout.indices_by_type()
+        self._gates = {kind: floor for kind, floor in model.gate_floor.items() if kind in fitted}
         self._thresholds = {
             "ch4": {level: getattr(settings.ch4, f"{level}_ppm") for level in _LEVEL_COLOURS},
             "co": {"warning": settings.co.warning_ppm},
@@ -97,8 +100,7 @@ class RunPlot:
         return figures + [sensor.response for sensor in state.sensors]
 
     def _save(self, title: str) -> None:
-        table = self._peaks.table()
-        times, warming, unknown, faulty, *columns = table[table[:, 0].argsort(kind="stable")].T
+        times, warming, unknown, faulty, *columns = _broken_at_gaps(self._peaks.table()).T
         unit_s, unit = next((u for u in _TIME_UNITS if np.ptp(times) >= 4 * u[0]), _TIME_UNITS[-1])
         times = times / unit_s
         with chart_style():
@@ -124,6 +126,9 @@ class RunPlot:
         for number, (kind, values) in enumerate(zip(types, columns, strict=True)):
             label = kind if types.index(kind) == number else None
             axes.plot(times, values, color=colours[kind], linewidth=0.9, label=label)
+        for number, (kind, floor) in enumerate(self._gates.items()):
+            label = None if number else "least gate"
+            axes.axhline(floor, color=colours[kind], linestyle=":", linewidth=1, label=label)
         axes.set_ylabel("raw value" if self._raw else "response, ln(R_air / R)")
 
     def _draw_gas(self, axes: Axes, gas: str, times: Array, columns: list[Array]) -> None:
@@ -142,6 +147,16 @@ class RunPlot:
                 axes.axhline(thresholds[name], color=tint, linestyle="--", linewidth=0.9)
             _shade(axes, times, level == LEVELS.index(name), name, tint, 0.93, 0.07, alpha=1.0)
         axes.set(ylabel=f"{gas}, ppm", ylim=(-0.07 * highest, 1.3 * highest))
+
+
+def _broken_at_gaps(table: Array) -> Array:
+    """In order of time, with a blank line in each gap: no reading must not look like 0 ppm."""
+    table = table[table[:, 0].argsort(kind="stable")]
+    steps = np.diff(table[:, 0], prepend=table[0, 0])
+    gaps = np.flatnonzero(steps > max(_GAP_IN_STEPS * np.median(steps), _LEAST_GAP_S))
+    blanks = np.full((len(gaps), table.shape[1]), math.nan)
+    blanks[:, 0] = table[gaps - 1, 0]
+    return np.insert(table, gaps, blanks, axis=0)
 
 
 def _shade(

@@ -80,7 +80,8 @@ def _ppm(settled: Evaluation, model: TrainedModel) -> Table:
         "Estimating the ppm",
         ["Gas", "Rows", "Mean error", "Power law", "R²", "Power law", "In range", "Range width"],
         rows,
-        "A missed or misnamed gas counts as 0 ppm. The power law is what MQ libraries do, fitted "
+        "A gas with no figure, as when missed or misnamed, counts as 0 ppm. "
+        "The power law is what MQ libraries do, fitted "
         "to the model's training data and told which gas it is; raw values have none. In range is "
         "how often ppm_range holds the truth, which should be about 90 %. Its width is the upper "
         "end over the lower.",
