@@ -131,7 +131,7 @@ def latencies_ms(folder, subscriber, command, prefix):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer_python", help="a Python that has mqtt-io installed")
+    parser.add_argument("--peer-python", default="build/mqtt-io/bin/python", help="has mqtt-io")
     parser.add_argument("--seconds", type=float, default=120)
     args = parser.parse_args()
     with ExitStack() as stack:

@@ -34,6 +34,8 @@ def test_defaults(load, content):
         CLEAN.replace("'01'", "01"),
         CLEAN.replace("1884", '"1884"'),
         CLEAN.replace("  ", "\t").replace(": ", ":\t"),
+        CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
+        CLEAN + "serial: {port: Auto}",
         CLEAN.replace("true", "Yes"),
         CLEAN.replace("mqtt", "MQTT"),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -42,6 +44,7 @@ def test_defaults(load, content):
 def test_configs_as_people_type_them(load, content):
     config = load(content)
     assert (config.name, config.mqtt.address, config.mqtt.tls) == ("01", ("pi", 1884), True)
+    assert config.serial.port == "auto"
 
 
 def test_thresholds_load_resistors_and_paths(load, tmp_path):

@@ -1,6 +1,7 @@
 """The `gaswatch` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import io
 import keyword
 import os
 import signal
@@ -47,6 +48,8 @@ EXIT_USER_ERROR = 2
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand and return its exit code."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every locale has Ω.
     try:
         arguments = _parser(words[0] if words else None).parse_args(words)
         exit_code: int = arguments.handler(arguments)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr
 
 from gaswatch.core.frames import DEFAULT_LOAD_KOHM
 from gaswatch.core.settings import Settings
@@ -18,7 +19,7 @@ AUTO_PORT = "auto"
 Name = Annotated[
     str,
     Meta(
-        pattern=r"^\w[\w .-]{0,63}\Z",
+        pattern=r"^\w[\w\u0300-\u036f .-]{0,63}\Z",
         description="up to 64 letters, digits, spaces, dots, hyphens and underscores",
     ),
 ]
@@ -31,6 +32,10 @@ _Kohm = Annotated[float, Meta(ge=0.1, le=500)]
 
 class SerialConfig(Struct, frozen=True):
     port: _Text = AUTO_PORT
+
+    def __post_init__(self) -> None:
+        if self.port.lower() == AUTO_PORT:
+            force_setattr(self, "port", AUTO_PORT)
 
 
 class MqttConfig(Struct, frozen=True):

@@ -68,7 +68,9 @@ class Dates:
     def read(self, cell: str) -> float:
         text = cell.strip()
         if text.replace(".", "").replace(",", "").isdigit():
-            raise UserError("is a number, not a date. If it is seconds, add --map time=time_s")
+            raise UserError(
+                "is a number. Save the column as dates or, if it is seconds, add --map time=time_s"
+            )
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:

@@ -29,7 +29,9 @@ def read_typed_yaml(path: Path, kind: type[_Root], path_keys: Collection[str] = 
     if len(data) > MAX_BYTES:
         raise UserError(f"{path} is larger than {MAX_BYTES // 1024} KB. Is it the right file?")
     try:
-        node = yaml.compose(data.decode("utf-8-sig").expandtabs(), yaml.BaseLoader)
+        # Tabs come from editors and no-break spaces from web pages; YAML takes neither as space.
+        text = data.decode("utf-8-sig").expandtabs().replace("\N{NO-BREAK SPACE}", " ")
+        node = yaml.compose(text, yaml.BaseLoader)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UserError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import logging
+import os
 import termios
 import time
 from collections.abc import Callable
@@ -80,7 +81,7 @@ class Link:
         """Listen on a port until it fails, and say whether the board was there."""
         try:
             self._port = port = open_port(name)
-            _claim(port, termios.TIOCEXCL)
+            _claim(port)
             self._listen(name, port)
             problem = f"{name} sends no readings. Upload the sketch with gaswatch flash."
             if self.problem.text is None:
@@ -121,15 +122,16 @@ class Link:
         with self._writing:
             port, self._port = self._port, None
         if port is not None:
-            _claim(port, termios.TIOCNXCL)
             with suppress(OSError):
                 port.close()
 
 
-def _claim(port: serial.Serial, request: int) -> None:
+def _claim(port: serial.Serial) -> None:
     """pyserial's lock is only advisory. This also keeps out programs that do not look at it."""
     with suppress(OSError, AttributeError):
-        fcntl.ioctl(port.fileno(), request)
+        # On a pseudo-terminal the claim would outlive us, and lock out the next daemon.
+        if not os.ttyname(port.fileno()).startswith("/dev/pts/"):
+            fcntl.ioctl(port.fileno(), termios.TIOCEXCL)
 
 
 def _fits(message: wire.Message, hello: wire.Hello) -> bool:

@@ -1,0 +1,84 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+MEASURE := $(BIN)/python -m benchmarks
+
+AVR_PACKAGES := arduino-builder arduino-core-avr avr-libc avrdude gcc-avr
+TEST_PACKAGES := $(AVR_PACKAGES) chromium gcc git libc6-dev libelf-dev libsimavr-dev \
+	mosquitto openssl systemd udev
+
+.PHONY: demo install test lint format models benchmark soak home-assistant wheels constraints
+
+demo: .venv/.extras
+	@$(BIN)/gaswatch demo
+
+install: .venv/.extras
+	$(if $(filter 0,$(shell id -u)),,sudo) $(BIN)/gaswatch install $(ARGS)
+
+test: lint
+	@scripts/need-packages $(TEST_PACKAGES)
+	$(BIN)/pytest --quiet --numprocesses 3 --dist worksteal $(ARGS)
+
+lint: .venv/.tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.tools
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+models: .venv/.extras
+	@mkdir -p build
+	set -e; for heater in constant cycled; do \
+		$(BIN)/gaswatch simulate --scenario training --boards 60 --seed 1 --heater $$heater \
+			--output build/simulated-$$heater.csv; \
+		$(BIN)/gaswatch train build/simulated-$$heater.csv --datasheet-groups 'hanwei-*' \
+			--output models/mq4-mq7-$$heater.npz > build/card.md; \
+		mv build/card.md models/mq4-mq7-$$heater.md; \
+	done
+
+# `make -k benchmark` and `make -k soak` go on after one that misses its limit.
+benchmark: $(addprefix measure-,footprint command_speed inference_speed accuracy span_gain \
+	training_speed data_commands dashboard_fleet)
+
+soak: $(addprefix measure-,year month chaos serial_fuzz)
+
+measure-%: .venv/.tools
+	@scripts/need-packages chromium faketime mosquitto
+	$(MEASURE).$* $(ARGS)
+
+measure-footprint: build/mqtt-io/.ready
+
+home-assistant: .venv/.tools
+	@scripts/need-packages iproute2 mosquitto
+	$(BIN)/python -m tests.home_assistant
+
+wheels: .venv/.extras
+	$(BIN)/python -m tests.packaging.aarch64
+
+constraints:
+	$(PYTHON) -m venv --clear build/newest
+	build/newest/bin/pip install --quiet --editable '.[demo,dev,train,web]'
+	build/newest/bin/pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gaswatch needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/need-packages python3-venv
+	$(PYTHON) -m venv .venv
+
+.venv/.extras: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing gaswatch and its libraries in .venv"
+	@$(PIP) --no-compile --editable '.[demo,train,web]'
+	@touch $@
+
+.venv/.tools: .venv/.extras
+	@echo "Installing the test tools in .venv"
+	@$(PIP) --editable '.[dev]'
+	@touch $@
+
+build/mqtt-io/.ready:
+	$(PYTHON) -m venv build/mqtt-io
+	build/mqtt-io/bin/pip install --quiet mqtt-io==2.7.0
+	@touch $@

@@ -1,0 +1,90 @@
+"""The references in the manual say what the code does."""
+
+import re
+from typing import get_args
+
+import msgspec
+import pytest
+
+from gaswatch.core.faults import MEANINGS
+from gaswatch.formats import messages
+from gaswatch.formats.commands import Response
+from gaswatch.formats.config import Config, load_config
+from gaswatch.formats.recording import open_recording
+from gaswatch.simulation.scenarios import SCENARIOS
+from tests.support.doc_examples import DOCS, example
+
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
+
+
+def rows(page, heading=None):
+    """The cells of each table row that starts with code, by that code."""
+    text = (DOCS / page).read_text()
+    if heading:
+        text = re.split(r"^#+ ", text.split(f"# {heading}\n")[1], flags=re.MULTILINE)[0]
+    lines = [line.strip("| ").split(" | ") for line in text.splitlines() if line.startswith("| `")]
+    return {name: cells[1:] for cells in lines for name in re.findall("`(.+?)`", cells[0])}
+
+
+def leaves(struct, prefix=""):
+    for name, value in msgspec.structs.asdict(struct).items():
+        if isinstance(value, msgspec.Struct):
+            yield from leaves(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def test_every_config_key_is_listed_with_its_default():
+    documented, defaults = rows("configuration.md"), dict(leaves(Config()))
+    assert documented.keys() == defaults.keys()
+    for key, default in defaults.items():
+        if key != "name" and default not in (None, (), {}):
+            spelled = f"{default:g}" if isinstance(default, float) else str(default).lower()
+            assert documented[key][0].strip("` |") == spelled
+
+
+@pytest.mark.parametrize(
+    ("heading", "payload"),
+    [
+        ("state", messages.StatePayload),
+        ("A sensor", messages.SensorPayload),
+        ("alarm", messages.AlarmPayload),
+        ("info", messages.InfoPayload),
+    ],
+)
+def test_every_mqtt_field_is_listed(heading, payload):
+    assert tuple(rows("mqtt.md", heading)) == payload.__struct_fields__
+
+
+def test_every_event_and_response_field_is_listed():
+    documented = rows("mqtt.md", "event")
+    for event in get_args(messages.AnyEvent):
+        kind = event.__struct_config__.tag
+        listed = {name for name, cells in documented.items() if re.search(f"all|{kind}", cells[0])}
+        assert listed == {"kind", *event.__struct_fields__}
+    assert rows("mqtt.md", "response").keys() == msgspec.to_builtins(Response(1, True, "")).keys()
+
+
+def test_every_fault_and_scenario_is_listed():
+    assert {name.split(":")[1] for name in rows("troubleshooting.md", "Faults")} == MEANINGS.keys()
+    assert rows("recordings.md", "The simulator").keys() == {*SCENARIOS, "training"}
+
+
+def test_the_examples_load(tmp_path):
+    (tmp_path / "config").write_text(example("configuration.md", "yaml"))
+    assert load_config(tmp_path / "config").alarms.co.standard == "ul2034"
+    (tmp_path / "run").write_text(example("recordings.md", "csv"))
+    with open_recording(tmp_path / "run") as recording:
+        assert [row.truth.get("ch4") for row in recording] == [0, None, 1000]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings
+            ]
