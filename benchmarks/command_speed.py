@@ -1,17 +1,15 @@
 """`--help`, `status` and `replay` as users run them: wall time and peak memory."""
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.data_commands import measure
 from gaswatch.formats.recording_writer import RecordingWriter
 from gaswatch.simulation.board import SimulatedBoard
 from gaswatch.simulation.scenarios import Step, play
 from tests.support.mosquitto import Mosquitto, Subscriber
-from tests.support.processes import GASWATCH, DaemonProcess, LiveBoard
+from tests.support.processes import DaemonProcess, LiveBoard
 
 DAY = 86400
 REPLAY_A_DAY_S = 3
@@ -26,22 +24,10 @@ def record(path, *steps):
     return path
 
 
-def measure(name, *words, runs=3):
-    times = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        process = subprocess.Popen([*GASWATCH, *words], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        times.append(time.perf_counter() - started)
-        assert status == 0, name
-    print(f"{name:36}{min(times):6.2f} s{usage.ru_maxrss / 1024:6.0f} MB")
-    return min(times)
-
-
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        measure("--help", "--help")
+        measure("--help", "", "--help")
         with (
             Mosquitto(folder) as broker,
             Subscriber(broker.port) as subscriber,
@@ -49,15 +35,15 @@ def main():
             DaemonProcess(folder, broker.port) as daemon,
         ):
             subscriber.wait_for("state")
-            measure("status", "status", "--config", daemon.config)
+            measure("status", "", "status", "--config", daemon.config)
         day = record(folder / "day.csv", Step(DAY))
         gas = record(folder / "gas.csv", Step(60), Step(DAY - 60, {"ch4": 1500, "co": 100}))
         days = [
-            measure("replay, a day of clean air", "replay", day),
-            measure("replay --json, the same", "replay", day, "--json"),
-            measure("replay, a day in gas", "replay", gas, "--warm"),
+            measure("replay", "a day of clean air", "replay", day),
+            measure("replay --json", "the same", "replay", day, "--json"),
+            measure("replay", "a day in gas", "replay", gas, "--warm"),
         ]
-        measure("replay, ten days", "replay", record(folder / "ten.csv", Step(10 * DAY)), runs=1)
+        measure("replay", "ten days", "replay", record(folder / "ten.csv", Step(10 * DAY)))
     return max(days) > REPLAY_A_DAY_S
 
 

@@ -39,8 +39,9 @@ def measure(title, size, *words):
     if result.returncode:
         raise SystemExit(result.stderr)
     print(
-        f"| {title} | {size} | {seconds:.1f} s | {int(result.stdout) / 1024:.0f} MB |", flush=True
+        f"| {title} | {size} | {seconds:.2f} s | {int(result.stdout) / 1024:.0f} MB |", flush=True
     )
+    return seconds
 
 
 def imports(folder, share):

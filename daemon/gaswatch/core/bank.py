@@ -18,6 +18,7 @@ _BLOCK_S = 60.0
 _LONGEST_BLOCK_S = 600.0
 _PAIR_TOLERANCE = 0.15
 _SPIKE = 0.1
+_GATE_CLOSES_AT = 0.8  # Of where it opens, so that a faint response does not flicker.
 
 
 def vote(responses: Sequence[float]) -> float:
@@ -38,6 +39,7 @@ class Bank:
         self.response: float | None = None
         """The vote; None with no usable sensor."""
         self.gate = 0.0
+        self.past_gate = False
         self.sampled_at_s: float | None = None
         self.interval_s = 0.0
         """Between the last two samples."""
@@ -79,6 +81,8 @@ class Bank:
         if first:
             self._block_start_s = now
             self._set_gate()
+        gate = _GATE_CLOSES_AT * self.gate if self.past_gate else self.gate
+        self.past_gate = self.response is not None and self.response >= gate
 
     def _vote(self, live: list[Sensor], now: float) -> None:
         responses = [sensor.response for sensor in live]

@@ -100,7 +100,7 @@ class Conditioner:
     @property
     def past_gate(self) -> bool:
         for bank in self.banks.values():
-            if bank.response is not None and bank.response >= bank.gate:
+            if bank.past_gate:
                 return True
         return self._layout.raw and not self.blind
 

@@ -117,7 +117,7 @@ class Reader:
             reading.bounds[gas] = replace(bounds, at_most=max(at_most, bounds.at_most))
 
     def _anticipate_methane(self, reading: Reading, bank: Bank, now: float) -> None:
-        if bank.response is None or bank.response < bank.gate:
+        if bank.response is None or not bank.past_gate:
             for sensor in bank.sensors:
                 self._rises[sensor.index].reset()
             return

@@ -1,10 +1,9 @@
 """A simulated board: six parts, their heaters and the ADC."""
 
 import math
+from collections.abc import Mapping
 from random import Random
 from typing import Literal, get_args
-
-from msgspec.structs import replace
 
 from gaswatch.core.frames import (
     DEFAULT_LOAD_KOHM,
@@ -17,10 +16,11 @@ from gaswatch.core.frames import (
     Heater,
     Layout,
 )
+from gaswatch.core.model import Curve
 from gaswatch.core.physics import ADC_STEP, climate_shift, fraction_of
 from gaswatch.formats.wire import FULL_SCALE
 from gaswatch.simulation.air import Air
-from gaswatch.simulation.datasheets import MAKERS, MQ4, MQ7_COOL, MQ7_HOT, Maker
+from gaswatch.simulation.datasheets import MAKERS, MQ4, Maker, mq7_curves
 from gaswatch.simulation.part import Drift, Element, log_uniform
 
 Failure = Literal["open", "shorted", "stuck", "noisy", "numb", "high"]
@@ -37,16 +37,19 @@ _SPIKE_CHANCE, _SPIKE_SIZE = 0.001, 0.3
 
 
 class _Sensor:
-    def __init__(self, kind: str, maker: Maker, cross: float, lag_s: float, random: Random) -> None:
+    def __init__(
+        self,
+        kind: str,
+        hot: Mapping[str, Curve],
+        cool: Mapping[str, Curve] | None,
+        lag_s: float,
+        random: Random,
+    ) -> None:
         self.kind = kind
         self.clean_level = -math.log(log_uniform(random, *_CLEAN_KOHM[kind]))
         self.drift = Drift(random)
-        self.hot = Element(MQ4[maker] if kind == "mq4" else MQ7_HOT, lag_s, random)
-        self.cool = Element(MQ7_COOL, lag_s, random) if kind == "mq7" else None
-        if self.cool:
-            share = cross * random.gauss(1, 0.05)
-            for curves in (self.hot.curves, self.cool.curves):
-                curves["ch4"] = replace(curves["ch4"], slope=curves["ch4"].slope * share)
+        self.hot = Element(hot, lag_s, random)
+        self.cool = Element(cool, lag_s, random) if cool else None
         self.failure: Failure | None = None
         self.fraction = 0.0
 
@@ -72,13 +75,11 @@ class SimulatedBoard:
         self.phase_at_start_s = 0.0
         self._age_at_start_s = age_s
         self._powered_at_s = -BURNT_IN_S if warm else 0.0
-        # How much methane moves an MQ-7 at this heater is not known, so boards differ widely.
-        cross = random.uniform(0.1, 1.15)
+        curves = {"mq4": (MQ4[self.maker], None), "mq7": mq7_curves(self.maker, random)}
         self._sensors = {
             channel.name: _Sensor(
                 channel.sensor_type,
-                self.maker,
-                cross,
+                *curves[channel.sensor_type],
                 lag_s or random.uniform(*_LAG_S[self.maker]),
                 random,
             )

@@ -1,5 +1,6 @@
 """The response curves that simulated parts are drawn around."""
 
+from random import Random
 from typing import Literal
 
 from gaswatch.core.model import Curve
@@ -48,3 +49,21 @@ MQ7_HOT = MQ7_COOL | {
 }
 """At a constant 5 V. No datasheet covers that, so these three are assumptions: about half the
 cycled response to CO, and the strong response to fuel gas and alcohol that real parts show."""
+
+
+def mq7_curves(maker: Maker, random: Random) -> tuple[dict[str, Curve], dict[str, Curve]]:
+    """One board's curves, hot and cool. What is not known varies widely from board to board.
+
+    That is how much methane moves an MQ-7, and how much CO moves a hot one. Hanwei boards, which
+    set the shipped model's scale, keep the assumed CO curve; the others widen its range.
+    """
+    methane = random.uniform(0.1, 1.15)
+    co = 1.0 if maker == "hanwei" else random.uniform(0.9, 1.5)
+    return _steeper(MQ7_HOT, ch4=methane, co=co), _steeper(MQ7_COOL, ch4=methane)
+
+
+def _steeper(curves: dict[str, Curve], **factors: float) -> dict[str, Curve]:
+    return {
+        gas: Curve(curve.slope * factors.get(gas, 1.0), curve.knee_ppm)
+        for gas, curve in curves.items()
+    }
