@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from gaswatch.core.calibration import measure_zero
+from gaswatch.core.physics import fraction_of, level_of
 from gaswatch.simulation.air import Air
 from tests.support.bench import DAY, HOUR, MINUTE, Bench
 
@@ -56,13 +57,21 @@ def test_a_first_start_in_bad_air_recovers_by_itself(bad_air):
     assert bench.seconds_to("ch4", ch4=4000)
 
 
-def test_a_first_start_in_air_that_is_bad_for_both_types_recovers_but_asks_for_calibration():
-    bench = Bench(warm=False)
-    bench.run(2 * HOUR, every=10, ch4=2500, co=300)
-    bench.run(3 * HOUR, every=10)
-    assert (bench.state.status, bench.state.gas) == ("degraded", "none")
+def test_a_young_baseline_far_above_every_sensor_is_given_up_but_asks_for_calibration():
+    """That is bad air at the first start, or dead heaters, and nothing tells which."""
+    bench = Bench()
+
+    def run(seconds, **ppm):
+        for _ in range(seconds // 10):
+            frame = bench.board.sample(Air(ppm), 10)
+            values = (fraction_of(level_of(value, 10) - 2.2, 10) for value in frame.values)
+            bench.feed(replace(frame, values=tuple(values)))
+        return bench.state
+
+    assert run(10 * MINUTE).status == "fault"
+    assert (run(2 * HOUR).status, bench.state.gas) == ("degraded", "none")
     assert "mq4_1:drifted" in bench.state.faults
-    assert bench.seconds_to("ch4", ch4=4000)
+    assert run(3 * MINUTE, ch4=3000).alarms["ch4"] == "alarm"
 
 
 def test_drift_past_a_plausible_bound_asks_for_calibration():

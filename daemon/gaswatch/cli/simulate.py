@@ -10,6 +10,7 @@ from gaswatch.cli.recording_options import add_recording_options, positive_numbe
 from gaswatch.core.frames import STANDARD_CHANNELS, Layout
 from gaswatch.core.playback import Row
 from gaswatch.errors import UserError
+from gaswatch.formats.output_file import text_output
 from gaswatch.formats.recording_writer import RecordingWriter
 from gaswatch.simulation.datasheets import MAKERS
 from gaswatch.simulation.scenarios import GASES, SCENARIOS, TRAINING, scenario_rows
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
             rows = recording = stack.enter_context(read_recording(args.recording, args))
             layout = recording.layout
         if args.output:
-            stream = stack.enter_context(args.output.open("w", encoding="utf-8"))
+            stream = stack.enter_context(text_output(args.output))
             writer = RecordingWriter(stream, layout, GASES, ("group", "trial"))
             for row in rows:
                 writer.write(row)
