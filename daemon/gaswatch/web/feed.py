@@ -28,8 +28,8 @@ class Feed:
         self._client: Client | None = None
         self._awaited: dict[tuple[str, str | int | None], Future[Response]] = {}
 
-    async def ask(self, name: str, command: Command) -> Response:
-        """A refusal raises UserError."""
+    async def ask(self, name: str, command: Command) -> str:
+        """Returns what was done, in words. A refusal raises UserError."""
         if (client := self._client) is None:
             raise UserError("the dashboard has lost the broker, so nothing was sent.")
         command = replace(command, id=secrets.token_hex(8))
@@ -43,7 +43,7 @@ class Feed:
             del self._awaited[name, command.id]
         if not response.ok:
             raise UserError(response.message)
-        return response
+        return response.message
 
     def connected(self, client: Client) -> None:
         # At QoS 1, Mosquitto queues 1,000 retained messages and drops the rest without a word.

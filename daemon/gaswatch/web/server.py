@@ -17,7 +17,7 @@ from msgspec import Struct
 from gaswatch.errors import UserError
 from gaswatch.formats.commands import Command
 from gaswatch.formats.config import Config, MqttConfig
-from gaswatch.service import control
+from gaswatch.service.calibrating import calibrate_daemon
 from gaswatch.web.access import Access
 from gaswatch.web.feed import Feed
 from gaswatch.web.fleet import Fleet
@@ -123,15 +123,15 @@ class Dashboard:
         if order.name not in self.fleet:
             raise UserError("there is no such detector.")
         if order.action == "hush" or order.action == "test":
-            response = await self.feed.ask(order.name, Command(order.action))
+            done = await self.feed.ask(order.name, Command(order.action))
         elif state_dir := self._state_dirs.get(order.name):
             command = Command("calibrate", kind=order.action, gas=order.gas, ppm=order.ppm)
-            response = await asyncio.to_thread(control.ask, state_dir, command)
+            done = await asyncio.to_thread(calibrate_daemon, state_dir, command)
         elif order.action == "zero":
-            response = await self.feed.ask(order.name, Command("calibrate"))
+            done = await self.feed.ask(order.name, Command("calibrate"))
         else:
             raise UserError("a span needs local access: run gaswatch calibrate on the detector.")
-        return _json({"message": capitalised(response.message)})
+        return _json({"message": capitalised(done)})
 
     async def _history(self, request: web.Request) -> web.Response:
         wanted = await _body(request, _HistoryWanted)
