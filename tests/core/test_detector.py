@@ -85,6 +85,12 @@ def test_a_strong_mq4_response_alarms_whatever_it_is_called(mq4, mq7):
     assert states_for({"mq4": mq4, "mq7": mq7}, frames=3)[-1].alarms["ch4"] in ("alarm", "critical")
 
 
+def test_the_range_covers_a_keen_part_that_reads_over_range():
+    state = Bench(maker="winsen").run(MINUTE, ch4=2500)[-1]
+    assert (state.over_range, state.ppm["ch4"]) == (("ch4",), 10_000)
+    assert state.ppm_range["ch4"][0] < 4000
+
+
 def test_a_board_without_one_type_runs_degraded_and_watches_the_other():
     states = states_for({"mq4": 2.2}, (Channel("mq4_1"),))
     assert (states[5].status, states[5].faults) == ("degraded", ("mq7:absent",))

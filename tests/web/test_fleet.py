@@ -94,7 +94,7 @@ def test_the_worst_ranks_first():
 
 
 def test_over_range_is_told_from_a_figure():
-    payload = state(10_000, "critical", over_range=True, ppm_range={"ch4": None, "co": (0, 5)})
+    payload = state(10_000, "critical", over_range=True, over_range_gases=["ch4"])
     figures = fleet_that_heard(("state", payload)).verdicts(1)["lab"].figures
     assert [figure.over_range for figure in figures] == [True, False]
 

@@ -104,7 +104,7 @@ def test_figures_claim_no_more_than_is_known(page, dashboard, states):
     expect(methane).to_contain_text("90 % range: 600 to 2,400 ppm")
     expect(methane).to_contain_text("An estimate from datasheets")
     expect(co.locator(".reading")).to_have_text("–Not known")
-    states["lab"] = state(10_000, "critical", over_range=True, ppm_range={})
+    states["lab"] = state(10_000, "critical", over_range=True, over_range_gases=["ch4"])
     expect(methane.locator(".amount")).to_have_text("> 10,000ppm")
 
 

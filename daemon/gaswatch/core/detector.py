@@ -30,6 +30,7 @@ SILENCE_S = 7.0
 
 _CO_HOLD_S = 10.0
 _BOARD_CO_PPM = 100.0
+_PURE_GAS_PPM = 1e6
 
 
 class Detector:
@@ -177,11 +178,13 @@ class Detector:
         if not self._co.steady:
             reading.unname(CO)
         for gas, alarm in self._alarms.items():
-            ppm = reading.ppm[gas]
-            if ppm is not None and ppm > self._ranges[gas]:
+            ppm, span, top = reading.ppm[gas], reading.ppm_range[gas], self._ranges[gas]
+            if ppm is not None and ppm > top:
                 reading.withhold(gas)
-                if alarm.over_range:
-                    reading.ppm[gas] = self._ranges[gas]
+                if alarm.over_range and span:
+                    # Keener parts get here with far less gas, which only the range can say.
+                    reading.ppm[gas] = top
+                    reading.ppm_range[gas] = min(span[0], top), min(span[1], _PURE_GAS_PPM)
 
     def _report(
         self,
@@ -196,10 +199,12 @@ class Detector:
             events += [FaultChange(now, new, True) for new in faults if new not in self._faults]
             events += [FaultChange(now, old, False) for old in self._faults if old not in faults]
             self._faults = faults
-        levels, over_range = {}, False
+        levels = {}
+        over_range: tuple[str, ...] = ()
         for gas, alarm in self._alarms.items():
             levels[gas] = alarm.level
-            over_range = over_range or alarm.over_range
+            if alarm.over_range:
+                over_range += (gas,)
         events.append(
             State(
                 now,

@@ -30,7 +30,8 @@ class State(Struct, frozen=True):
     gas: str
     ppm: Mapping[str, float | None]
     ppm_range: Mapping[str, tuple[float, float] | None]
-    over_range: bool
+    over_range: tuple[str, ...]
+    """The gases that are above their sensors' range."""
     calibration: Literal["datasheet", "span", "trained"]
     faults: tuple[str, ...]
     sensors: tuple[SensorState, ...]

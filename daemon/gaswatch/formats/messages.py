@@ -36,6 +36,7 @@ class StatePayload(Struct):
     alarms: dict[str, Level]
     co_exposure: float
     warm_up_left_s: int
+    over_range_gases: tuple[str, ...] = ()
     hushed: bool = False
     testing: bool = False
 
@@ -154,11 +155,12 @@ def _state(state: State, time: str) -> StatePayload:
             gas: span and (_three_figures(span[0]), _three_figures(span[1]))
             for gas, span in state.ppm_range.items()
         },
-        state.over_range,
+        bool(state.over_range),
         state.calibration,
         state.faults,
         sensors,
         dict(state.alarms),
         round(state.co_exposure * 1000) / 1000,
         round(state.warm_up_left_s),
+        state.over_range,
     )

@@ -71,11 +71,9 @@ class _Summary:
         yield f"Rows:    {self._statuses.total():,} ({_counts(self._statuses)})"
         yield f"Gas:     {_counts(self._gases) or 'none detected'}"
         for gas, (ppm, state) in self._peaks.items():
-            span = state.ppm_range[gas]
-            doubt = "or more: over range" if state.over_range else "range not known"
-            if span:
-                doubt = "90 % range " + " to ".join(f"{published_ppm(end):,g}" for end in span)
-            yield f"Peak:    {gas} {published_ppm(ppm):,g} ppm ({doubt})"
+            span = " to ".join(f"{published_ppm(end):,}" for end in state.ppm_range[gas] or ())
+            over = ", over range" if gas in state.over_range else ""
+            yield f"Peak:    {gas} {published_ppm(ppm):,} ppm{over} (90 % range {span})"
         worst = ", ".join(f"{gas} reached {level}" for gas, level in self._worst.items())
         yield f"Alarms:  {worst or 'none'}"
         if self._peaks and self._last and self._last.calibration == "datasheet":

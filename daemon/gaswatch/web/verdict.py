@@ -82,9 +82,7 @@ def _air(detector: Watched, state: StatePayload | None) -> tuple[Air, str]:
 
 
 def _figures(state: StatePayload) -> tuple[Figure, ...]:
-    figures = []
-    for gas, ppm in state.ppm.items():
-        span = state.ppm_range.get(gas)
-        over_range = state.over_range and bool(ppm) and span is None
-        figures.append(Figure(gas, gas_label(gas), ppm, span, over_range))
-    return tuple(figures)
+    return tuple(
+        Figure(gas, gas_label(gas), ppm, state.ppm_range.get(gas), gas in state.over_range_gases)
+        for gas, ppm in state.ppm.items()
+    )
