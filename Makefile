@@ -40,7 +40,7 @@ models: .venv/.extras
 	done
 
 # `make -k benchmark` and `make -k soak` go on after one that misses its limit.
-benchmark: $(addprefix measure-,footprint command_speed inference_speed accuracy span_gain \
+benchmark: $(addprefix measure-,footprint command_speed lag inference_speed accuracy span_gain \
 	training_speed data_commands dashboard_fleet)
 
 soak: $(addprefix measure-,year month chaos serial_fuzz)

@@ -6,7 +6,6 @@ import pytest
 from msgspec.structs import replace
 
 from gaswatch.core.calibration import measure_zero
-from gaswatch.core.physics import fraction_of, level_of
 from gaswatch.simulation.air import Air
 from tests.support.bench import DAY, HOUR, MINUTE, Bench
 
@@ -57,21 +56,12 @@ def test_a_first_start_in_bad_air_recovers_by_itself(bad_air):
     assert bench.seconds_to("ch4", ch4=4000)
 
 
-def test_a_young_baseline_far_above_every_sensor_is_given_up_but_asks_for_calibration():
+def test_a_young_baseline_that_falls_very_far_is_reported_for_good():
     """That is bad air at the first start, or dead heaters, and nothing tells which."""
-    bench = Bench()
-
-    def run(seconds, **ppm):
-        for _ in range(seconds // 10):
-            frame = bench.board.sample(Air(ppm), 10)
-            values = (fraction_of(level_of(value, 10) - 2.2, 10) for value in frame.values)
-            bench.feed(replace(frame, values=tuple(values)))
-        return bench.state
-
-    assert run(10 * MINUTE).status == "fault"
-    assert (run(2 * HOUR).status, bench.state.gas) == ("degraded", "none")
-    assert "mq4_1:drifted" in bench.state.faults
-    assert run(3 * MINUTE, ch4=3000).alarms["ch4"] == "alarm"
+    bench, fallen = Bench(), {"mq4": -2.5}
+    bench.shifted(3 * DAY, fallen, every=MINUTE)
+    assert "ok" not in {state.status for state in bench.states[-200:]}
+    assert bench.states[302].ppm["ch4"] is None
 
 
 def test_drift_past_a_plausible_bound_asks_for_calibration():
@@ -97,21 +87,24 @@ def test_known_weather_is_compensated():
     assert error(tells_climate=True) < error(tells_climate=False) / 2
 
 
-def test_false_weather_cannot_clear_an_alarm_or_hide_a_leak():
+@pytest.mark.parametrize("lie_after_s", [0, 600])
+def test_false_weather_cannot_clear_an_alarm_or_hide_a_leak(lie_after_s):
+    bench = Bench().span(ch4=2000)
+    for second in range(-20, 3600, 2):
+        lies = [(-30, 0), (60, 100), (None, None), (60, 100)] if second < 900 else [(60, 100)]
+        celsius, percent = lies[second // 2 % len(lies)] if second >= lie_after_s - 20 else (20, 45)
+        frame = bench.board.sample(Air({"ch4": 2500 * (second >= 0)}))
+        bench.feed(replace(frame, temperature_c=celsius, humidity_pct=percent))
+    raised = [state.alarms["ch4"] in ("alarm", "critical") for state in bench.states[-1700:]]
+    assert all(raised)
+
+
+def test_jitter_in_the_reported_weather_does_not_add_up():
     bench = Bench()
-
-    def lie(ppm, frames):
-        for step in range(frames):
-            # Gaps between the lies would let a careless detector add them up.
-            celsius, percent = [(-30, 0), (60, 100), (None, None)][step % 3]
-            frame = bench.board.sample(Air({"ch4": ppm}))
-            bench.feed(replace(frame, temperature_c=celsius, humidity_pct=percent))
-
-    lie(0, 900)
-    assert bench.alarms == []
-    lie(6000, 900)
-    assert bench.state.alarms["ch4"] in ("alarm", "critical")
-    assert "clear" not in [alarm.level for alarm in bench.alarms]
+    before = bench.run(5 * MINUTE, ch4=2500)[-1].ppm["ch4"]
+    for step in range(300):
+        bench.feed(replace(bench.board.sample(Air({"ch4": 2500})), humidity_pct=44 + step % 3))
+    assert bench.state.ppm["ch4"] == pytest.approx(before, rel=0.1)
 
 
 @pytest.mark.parametrize("spike", [0.3, 2.5])

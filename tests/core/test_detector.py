@@ -98,6 +98,14 @@ def test_a_board_without_one_type_runs_degraded_and_watches_the_other():
     assert states[-1].alarms["ch4"] == "critical"
 
 
+@pytest.mark.parametrize(("gap_s", "before"), [(2, math.nan), (300, 0.2)])
+def test_a_spike_after_a_missing_value_or_a_gap_is_no_alarm(gap_s, before):
+    detector = Detector(Layout((Channel("mq4_1"),)), MODEL, warm=True)
+    rows = [*((2 * n, 0.2) for n in range(9)), (18, before), (18 + gap_s, 0.9), (20 + gap_s, 0.2)]
+    states = [detector.feed(Frame(time_s, (value,)))[-1] for time_s, value in rows]
+    assert {state.alarms["ch4"] for state in states} == {"clear"}
+
+
 def test_thresholds_can_be_set():
     bench = Bench(settings=Settings(MethaneSettings(100, 200, 9000)))
     assert bench.run(3 * MINUTE, ch4=600)[-1].alarms["ch4"] == "alarm"

@@ -1,8 +1,12 @@
+import math
+
 import pytest
 from msgspec.structs import replace
 
+from gaswatch.core.calibration import measure_zero
+from gaswatch.errors import UserError
 from gaswatch.simulation.air import Air
-from tests.support.bench import HOUR, MINUTE, Bench
+from tests.support.bench import DAY, HOUR, MINUTE, Bench
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -64,13 +68,35 @@ def test_heaters_that_stayed_warm_while_the_arduino_lost_power_cost_no_long_wait
     assert (bench.states[-40].status, bench.state.status) == ("warming", "ok")
 
 
-def test_heaters_that_lose_their_supply_are_a_fault_and_warm_up_again():
+@pytest.mark.parametrize("kinds", [("mq4",), ("mq7",), ("mq4", "mq7")])
+def test_heaters_that_lose_their_supply_are_a_fault_and_warm_up_again(kinds):
     bench = Bench()
-    for _ in range(600):
-        frame = bench.board.sample(Air())
-        bench.feed(replace(frame, values=tuple(value / 12 for value in frame.values)))
-    assert (bench.state.status, bench.state.ppm["ch4"]) == ("fault", None)
-    assert "heaters:cold" in bench.state.faults
-    assert bench.run(10)[-1].status == "warming"
+    bench.run(3 * DAY, every=10 * MINUTE)
+    state = bench.shifted(HOUR, dict.fromkeys(kinds, -2.5))
+    assert state.status == ("fault" if len(kinds) == 2 else "degraded")
+    assert {f"{kind}_1:cold" for kind in kinds} <= set(state.faults)
+    assert list(state.ppm.values()).count(None) == len(kinds)
+    with pytest.raises(UserError, match="dead heater"):
+        measure_zero(bench.detector, bench.frames, remote=True, force=True)
+    assert bench.shifted(3 * MINUTE, dict.fromkeys(kinds, 1.5)).status == "warming"
     assert (bench.run(31 * MINUTE)[-1].status, bench.state.gas) == ("ok", "none")
     assert bench.alarms == []
+
+
+@pytest.mark.parametrize("cooling_s", [2, 20, 60])
+def test_heaters_that_cool_during_a_leak_do_not_clear_its_alarm(cooling_s):
+    bench = Bench()
+    bench.run(3 * DAY, every=10 * MINUTE)
+    bench.run(5 * MINUTE, ch4=3000, co=400)
+    bench.alarms.clear()
+    for second in range(0, 1200, 2):
+        fall = 5 * math.expm1(-second / cooling_s)
+        bench.shifted(2, {"mq4": fall, "mq7": fall}, ch4=3000, co=400)
+    assert (bench.state.status, bench.alarms) == ("fault", [])
+
+
+def test_an_element_that_starts_at_a_high_resistance_is_not_the_first_baseline():
+    bench = Bench(warm=False)
+    for fall in (-5, -4, -3, -2, -1):
+        bench.shifted(2, {"mq4": fall, "mq7": fall})
+    assert (bench.run(40 * MINUTE)[-1].gas, bench.alarms) == ("none", [])

@@ -89,6 +89,11 @@ def test_units(read, unit, value, options):
     assert row.frame.values == pytest.approx((0.25,))
 
 
+def test_a_number_that_is_cut_short_is_skipped_aloud(read):
+    assert len(read("time_s,mq4_1_kohm\n0,35.2\n60,3")) == 1
+    assert "cut off" in read.notes
+
+
 def test_an_empty_sensor_cell_is_missing_and_not_zero(read):
     assert math.isnan(read("time_s,mq4_1_v,mq7_1_v\n0,,1\n")[0].frame.values[0])
 
@@ -138,6 +143,7 @@ def test_other_column_names_are_mapped_as_the_error_shows(read):
         ("time_s,mq4_1_v\n10,1\n8,1\n", "line 3: time runs backward"),
         ("trial,time_s,mq4_1_v\na,0,1\nb,0,1\na,2,1\n", "line 4.*Sort by trial"),
         ("time,mq4_1_v\n03/04/2026 10:00,1\n", "--date-order"),
+        ("time,mq4_1_v\n0001-01-01T00:00:00,1\n", "centuries"),
         ("time,mq4_1_v\n12.5,1\n", "--map time=time_s"),
         ("format_version,time_s,mq4_1_v\n2,0,1\n", "format_version '2'"),
         (CLEAN + "1" * (MAX_LINE_CHARS + 1), "line 5: longer than"),

@@ -95,6 +95,25 @@ def test_a_damaged_file_is_a_fault_and_is_kept(tmp_path, broker, subscriber, boa
     assert kept.read_bytes() == b"\xffnot what it was" * 99
 
 
+def test_a_state_file_that_is_damaged_during_a_leak_does_not_clear_the_alarm(
+    daemon, board, subscriber
+):
+    board.release(ch4=3000)
+    subscriber.wait_for("alarm/ch4", level_is("alarm"))
+    daemon.stop()
+    subscriber.wait_for("availability", lambda it: it == "offline")
+    (daemon.state_dir / "state.json").write_text("{")
+    subscriber.forget()
+    daemon.start()
+    wait_until(lambda: len(subscriber.payloads("state")) > 30)
+    state = subscriber.payloads("state")[-1]
+    assert (state["faults"], state["alarms"]["ch4"]) == (["state:damaged"], "alarm")
+
+
+def test_the_first_baselines_are_stored_without_waiting_for_an_event(daemon):
+    assert len(wait_until(lambda: load_memory(daemon.state_dir / "state.json").baselines)) == 6
+
+
 def test_files_from_a_newer_release_are_left_alone(tmp_path, broker, subscriber, board):
     daemon = DaemonProcess(tmp_path, broker.port)
     daemon.state_dir.mkdir()

@@ -1,10 +1,13 @@
 """A simulated board wired straight to a detector."""
 
+import copy
+
 from msgspec.structs import replace
 
 from gaswatch.core.calibration import measure_span
 from gaswatch.core.detector import Detector
 from gaswatch.core.events import LEVELS, Alarm
+from gaswatch.core.physics import fraction_of, level_of
 from gaswatch.formats.model_file import shipped_model
 from gaswatch.simulation.air import Air
 from gaswatch.simulation.board import SimulatedBoard
@@ -28,6 +31,11 @@ class Bench:
         memory = self.detector.memory() if keep_memory else None
         self.detector = Detector(self.board.layout, self.model, self.settings, memory)
 
+    def fork(self):
+        """A copy to try something on, without the record so far."""
+        fresh = {id(record): [] for record in (self.alarms, self.states, self.frames)}
+        return copy.deepcopy(self, {id(self.model): self.model, **fresh})
+
     @property
     def state(self):
         return self.states[-1]
@@ -48,6 +56,15 @@ class Bench:
     def run(self, seconds, every=2.0, air=None, **ppm):
         """The states of that stretch."""
         return [self.step(air or Air(ppm), every) for _ in range(round(seconds / every))]
+
+    def shifted(self, seconds, shifts, every=2.0, **ppm):
+        """The last state of a stretch in which each type's level is moved, as by its heaters."""
+        moves = [shifts.get(channel.sensor_type, 0) for channel in self.board.layout.channels]
+        for _ in range(round(seconds / every)):
+            frame = self.board.sample(Air(ppm), every)
+            levels = (level_of(it, 10) + by for it, by in zip(frame.values, moves, strict=True))
+            self.feed(replace(frame, values=tuple(fraction_of(level, 10) for level in levels)))
+        return self.state
 
     def seconds_to(self, gas, level="alarm", limit=HOUR, **ppm):
         """How long the gas takes to raise the level, or None."""

@@ -1,23 +1,26 @@
 """The sensors of one type: their baselines, their vote and its FDS gate."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from statistics import median
 
 from gaswatch.core.baseline import Baseline
 from gaswatch.core.health import Health, is_calm
 from gaswatch.core.memory import Memory
-from gaswatch.core.physics import HIGHEST_CLEAN_LEVEL
+from gaswatch.core.physics import HIGHEST_CLEAN_LEVEL, LOWEST_CLEAN_LEVEL
 from gaswatch.core.sensor import Sensor
-from gaswatch.core.warmup import unexplained
+from gaswatch.core.warmup import WarmUp, unexplained
 
 # Samples further apart than this each stand for themselves.
-DESPIKE_WITHIN_S = 10.0
+_DESPIKE_WITHIN_S = 10.0
 _BLOCK_S = 60.0
 # Nothing was seen during a gap, so a baseline gets no credit for most of it.
 _LONGEST_BLOCK_S = 600.0
 _PAIR_TOLERANCE = 0.15
 _SPIKE = 0.1
+_RECENT_SAMPLES = 8
+_TREND_S, _FALLING_PER_S = 8.0, 0.015
 _GATE_CLOSES_AT = 0.8  # Of where it opens, so that a faint response does not flicker.
 
 
@@ -32,57 +35,90 @@ def vote(responses: Sequence[float]) -> float:
 
 
 class Bank:
-    def __init__(self, sensor_type: str, sensors: Sequence[Sensor], starts_clean: bool) -> None:
+    def __init__(
+        self, sensor_type: str, sensors: Sequence[Sensor], cycled: bool, starts_clean: bool
+    ) -> None:
         self.sensor_type = sensor_type
         self.sensors = sensors
+        self.cycled = cycled
         self.voters: list[Sensor] = []
         self.response: float | None = None
         """The vote; None with no usable sensor."""
         self.gate = 0.0
         self.past_gate = False
+        self.recent: deque[tuple[float, Sequence[float]]] = deque(maxlen=_RECENT_SAMPLES)
+        """The latest times and values, as they came: a rise begins below the gate."""
+        self.falling = False
+        """Fast: gas that is clearing, or heaters that are cooling."""
         self.sampled_at_s: float | None = None
         self.interval_s = 0.0
         """Between the last two samples."""
         self._checks_left = 0 if starts_clean else 3
         self._health: list[Health] = []
-        self._calm = False
+        self._calm = self._all_cold = False
         self._block_start_s = 0.0
+        self._trend_from = -math.inf, 0.0
 
     def restore(self, memory: Memory) -> None:
         for sensor in self.sensors:
             stored = memory.baselines.get(sensor.key)
             sensor.baseline = None if stored is None else Baseline(stored)
             sensor.start_block()
+            if stored:
+                self._checks_left = 0
         self._health = [Health(sensor, sensor.key in memory.numb) for sensor in self.sensors]
-        self._calm = False
+        self._calm = self._all_cold = False
 
     def numb_keys(self) -> list[str]:
         pairs = zip(self.sensors, self._health, strict=True)
         return [sensor.key for sensor, health in pairs if health.ignored_gas]
 
-    def sample(self, values: Sequence[float], now: float, excess: float) -> None:
-        """`excess` is the conductance that warm-up explains."""
-        first = self.sampled_at_s is None
-        self.interval_s = 0.0 if self.sampled_at_s is None else now - self.sampled_at_s
-        self.sampled_at_s = now
-        despike = self.interval_s <= DESPIKE_WITHIN_S
-        live = []
+    def sample(self, values: Sequence[float], now: float, warm_up: WarmUp) -> None:
+        despike = self._note_time(now)
+        self.recent.append((now, values))
         for sensor in self.sensors:
             sensor.read(values[sensor.index], despike)
-            if not sensor.dead:
-                live.append(sensor)
         if self._checks_left:
-            self._check_first_guesses(despike)
+            self._check_first_guesses(despike, warm_up)
+        live = [sensor for sensor in self.sensors if not sensor.dead and self._measure(sensor)]
+        if self._all_cold and live:
+            warm_up.restart()
+        self._all_cold = not live and any(map(_has_lost_its_heat, self.sensors))
+        excess = warm_up.excess
         for sensor in live:
-            baseline = sensor.baseline or self._guess_baseline(sensor)
-            sensor.offset = offset = sensor.level - baseline.ambient
+            offset = sensor.offset
             sensor.response = sensor.corrected(unexplained(offset, excess) if excess else offset)
         self._vote(live, now)
-        if first:
-            self._block_start_s = now
+        if not self.gate:
             self._set_gate()
         gate = _GATE_CLOSES_AT * self.gate if self.past_gate else self.gate
         self.past_gate = self.response is not None and self.response >= gate
+        if now - self._trend_from[0] >= _TREND_S and self.voters:
+            self._note_trend(now)
+        if now - self._block_start_s >= _BLOCK_S:
+            self._learn(now, warming=warm_up.left_s > 0)
+
+    def _note_time(self, now: float) -> bool:
+        """Whether this sample has neighbours to despike it. One after a gap in a stream has."""
+        if self.sampled_at_s is None:
+            self.sampled_at_s = self._block_start_s = now
+        streaming = 0 < self.interval_s <= _DESPIKE_WITHIN_S and not self.cycled
+        self.interval_s, self.sampled_at_s = now - self.sampled_at_s, now
+        return streaming or self.interval_s <= _DESPIKE_WITHIN_S
+
+    def _measure(self, sensor: Sensor) -> bool:
+        """Set the sensor's offset, and say whether it is warm enough to count."""
+        baseline = sensor.baseline or self._guess_baseline(sensor)
+        sensor.offset = sensor.level - baseline.ambient
+        if baseline.is_cold_at(sensor.level):
+            sensor.dead = "cold"
+        return not sensor.dead
+
+    def _note_trend(self, now: float) -> None:
+        since, before = self._trend_from
+        offset = vote([sensor.offset for sensor in self.voters])
+        self.falling = before - offset > _FALLING_PER_S * (now - since)
+        self._trend_from = now, offset
 
     def _vote(self, live: list[Sensor], now: float) -> None:
         responses = [sensor.response for sensor in live]
@@ -99,10 +135,8 @@ class Bank:
         ]
         self.response = vote([sensor.response for sensor in self.voters]) if self.voters else None
 
-    def learn(self, now: float, warming: bool, cold: bool) -> None:
-        """Once a minute, let the baselines follow what the sensors did in that minute."""
-        if now - self._block_start_s < _BLOCK_S:
-            return
+    def _learn(self, now: float, warming: bool) -> None:
+        """Let the baselines follow what the sensors did in the last minute."""
         seconds = min(now - self._block_start_s, _LONGEST_BLOCK_S)
         self._block_start_s = now
         live = [sensor for sensor in self.sensors if not sensor.dead and sensor.block_count]
@@ -110,8 +144,10 @@ class Bank:
             health.judge_block(live)
         self._calm = False
         in_gas = self.response is not None and self.response >= self.gate
-        for sensor in live:
-            if cold or sensor.baseline is None or sensor not in self.voters:
+        for sensor in self.sensors:
+            if sensor.baseline is None or not (
+                sensor in self.voters or self._may_be_airing(sensor)
+            ):
                 continue
             level = sensor.block_sum / sensor.block_count
             if warming:
@@ -124,6 +160,15 @@ class Bank:
         for sensor in self.sensors:
             sensor.start_block()
         self._set_gate()
+
+    def _may_be_airing(self, sensor: Sensor) -> bool:
+        """A young baseline may have been bad air, if all fall together to a plausible level."""
+        return (
+            sensor.dead == "cold"
+            and not _has_lost_its_heat(sensor)
+            and (self.response is None or self.response < -_SPIKE)
+            and sensor.level > LOWEST_CLEAN_LEVEL.get(self.sensor_type, -math.inf)
+        )
 
     def _set_gate(self) -> None:
         for sensor in self.sensors:
@@ -139,10 +184,17 @@ class Bank:
             sensor.baseline = baseline
         return baseline
 
-    def _check_first_guesses(self, despike: bool) -> None:
-        """The first sample may have been a spike, which a median of three would show."""
-        self._checks_left = self._checks_left - 1 if despike else 0
-        for sensor in self.sensors if despike else ():
-            baseline = sensor.baseline
-            if baseline and not baseline.age_s and abs(sensor.level - baseline.ambient) > _SPIKE:
+    def _check_first_guesses(self, despike: bool, warm_up: WarmUp) -> None:
+        """The first sample may have been a spike, or of an element that was not yet hot."""
+        if not despike:
+            self._checks_left = 0
+            return
+        if not warm_up.just_switched_on:
+            self._checks_left -= 1
+        for sensor in self.sensors:
+            if sensor.baseline and abs(sensor.level - sensor.baseline.ambient) > _SPIKE:
                 sensor.baseline, self.response = None, None
+
+
+def _has_lost_its_heat(sensor: Sensor) -> bool:
+    return sensor.dead == "cold" and not (sensor.baseline and sensor.baseline.burning_in)

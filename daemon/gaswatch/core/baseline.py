@@ -1,10 +1,10 @@
 """A sensor's clean-air level and noise, which follow weather and ageing but not a leak.
 
-Falling is always followed, since it can only make the detector keener. Rising is what a leak
+A modest fall is followed at once, since it can only make the detector keener. Rising is what a leak
 looks like, so it is followed on two short leashes:
 
 - `ambient`, which responses are measured from, follows the weather within hours, but never
-  beyond WEATHER above `anchor`. In gas it sinks back to `anchor`, which returns whatever it took
+  beyond WEATHER above `anchor`. In gas it goes back to `anchor`, which returns whatever it took
   from the start of a creeping leak.
 - `anchor` follows seasons and ageing, and is too slow to matter within a week.
 
@@ -27,15 +27,18 @@ AGEING_RISE_PER_S = 0.03 / DAY_S
 LEARNABLE_RESPONSE = 1.0
 # New parts settle for two days, and the air at a first start may have been bad.
 BURN_IN_S = 2 * DAY_S
-PLAUSIBLE_FALL, PLAUSIBLE_RISE = math.log(3), math.log(2)
 
+_PLAUSIBLE_FALL, _PLAUSIBLE_RISE = math.log(3), math.log(2)
+# Bad air at the first start, or a heater that has died since: nothing tells which.
+_PLAUSIBLE_FIRST_FALL = math.log(10)
+_COLD_FALL = 0.8
 _AMBIENT_TAU_S = 600.0
 _SINK_TAU_S = 6 * HOUR_S
 _NOISE_BLOCKS, _LEAST_NOISE_BLOCKS = 15, 5
 
 
 class Baseline:
-    __slots__ = ("_ranges", "age_s", "ambient", "anchor", "noise", "reference")
+    __slots__ = ("_ranges", "age_s", "ambient", "anchor", "noise", "reference", "reported_shift")
 
     def __init__(self, stored: StoredBaseline) -> None:
         self.ambient = stored.ambient
@@ -44,6 +47,8 @@ class Baseline:
         self.noise = stored.noise
         """Peak to peak within a minute: the FDS gate's V_noise.diff, as a level."""
         self.age_s = stored.age_s
+        self.reported_shift = 0.0
+        """The part of `ambient` that rests on a report of the weather, and not yet on the air."""
         self._ranges: deque[float] = deque(maxlen=_NOISE_BLOCKS)
 
     @classmethod
@@ -54,8 +59,20 @@ class Baseline:
         return StoredBaseline(self.ambient, self.anchor, self.reference, self.noise, self.age_s)
 
     @property
+    def burning_in(self) -> bool:
+        return self.age_s < BURN_IN_S
+
+    @property
     def drifted(self) -> bool:
-        return not -PLAUSIBLE_FALL < self.anchor - self.reference < PLAUSIBLE_RISE
+        if self.burning_in:
+            return self.ambient - self.reference < -_PLAUSIBLE_FIRST_FALL
+        return not -_PLAUSIBLE_FALL < self.anchor - self.reference < _PLAUSIBLE_RISE
+
+    def is_cold_at(self, level: float) -> bool:
+        """Whether the sensor is further below clean air than any weather could put it."""
+        if self.age_s >= BURN_IN_S:
+            return level < self.anchor - _COLD_FALL
+        return self.age_s > 0 and level < self.ambient - _COLD_FALL
 
     def follow_warm_up(self, level: float) -> None:
         """A warming sensor reads high, so its lowest level so far is the best guess."""
@@ -68,36 +85,35 @@ class Baseline:
             self.noise = median(self._ranges)  # A spike or a puff spoils one block, not this.
         change = _approach(level - self.ambient, seconds, _AMBIENT_TAU_S)
         self._move_ambient(min(change, WEATHER_RISE_PER_S * seconds))
-        burning_in = self.age_s < BURN_IN_S
-        change = _approach(self.ambient - self.anchor, seconds, HOUR_S if burning_in else DAY_S)
+        tau_s = HOUR_S if self.burning_in else DAY_S
+        change = _approach(self.ambient - self.anchor, seconds, tau_s)
         self.anchor += min(change, AGEING_RISE_PER_S * seconds)
-        if burning_in:
-            self.reference = self.anchor
-        self.age_s += seconds
+        self.reported_shift *= math.exp(-seconds / _AMBIENT_TAU_S)
+        self._age(seconds)
 
     def follow_gas(self, level: float, seconds: float) -> None:
-        if self.ambient > self.anchor:
+        faint = level - self.ambient < LEARNABLE_RESPONSE
+        if self.ambient > self.anchor or (faint and not self.burning_in):
             self.ambient += _approach(self.anchor - self.ambient, seconds, _SINK_TAU_S)
-        if 0 < level - self.ambient < LEARNABLE_RESPONSE:
+            self.reported_shift *= math.exp(-seconds / _SINK_TAU_S)
+        if faint and level > self.ambient:
             self.ambient += AGEING_RISE_PER_S * seconds
             self.anchor += AGEING_RISE_PER_S * seconds
-        self.age_s += seconds
-
-    def accept_collapse(self, level: float) -> None:
-        """A young baseline far above every sensor may have been bad air, so move to `level`.
-
-        `reference` stays, because it may also be dead heaters: that shows as drift.
-        """
-        if self.age_s < BURN_IN_S:
-            self.ambient = self.anchor = level
-            self.age_s = BURN_IN_S
+        self._age(seconds)
 
     def expect_weather(self, shift: float) -> None:
-        """Move ahead of a reported change. A false report can do no more than weather could."""
+        """Move ahead of a reported change, by no more than weather could."""
+        before = self.ambient
         self._move_ambient(max(shift, min(self.anchor - WEATHER - self.ambient, 0.0)))
+        self.reported_shift += self.ambient - before
 
     def _move_ambient(self, change: float) -> None:
         self.ambient = min(self.ambient + change, self.anchor + WEATHER)
+
+    def _age(self, seconds: float) -> None:
+        if self.age_s < BURN_IN_S <= self.age_s + seconds and not self.drifted:
+            self.reference = self.anchor
+        self.age_s += seconds
 
 
 def _approach(distance: float, seconds: float, tau_s: float) -> float:

@@ -95,11 +95,17 @@ def measure_zero(
             "gas is detected, so this is not clean air. Air the room and try again. If the "
             "air is clean and a sensor has changed, run gaswatch calibrate zero --force."
         )
+    sensors = detector.conditioner.sensors
+    if (remote or not force) and any(sensor.dead == "cold" for sensor in sensors):
+        raise UserError(
+            "a sensor reads far below clean air, as with a dead heater. Check the heaters. If "
+            "they are warm and a sensor has changed, run gaswatch calibrate zero --force."
+        )
     _require_warm(detector)
     _require_seconds(frames, HEATER_CYCLE_S if _is_cycled(detector) else _LEAST_ZERO_S)
     everyone = summarise(detector.layout, _latest(frames, ZERO_WINDOW_S))
     # A noisy sensor never settles, and must not keep the others from being calibrated.
-    usable = [s.key for s in detector.conditioner.sensors if s.key in everyone and not s.noisy]
+    usable = [s.key for s in sensors if s.key in everyone and not (s.noisy or (remote and s.fault))]
     summaries = {key: everyone[key] for key in usable}
     _require_settled(summaries)
     baselines = clean_air_baselines(summaries)

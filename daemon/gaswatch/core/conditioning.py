@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from gaswatch.core.bank import Bank
 from gaswatch.core.events import SensorState
-from gaswatch.core.faults import HEATERS_COLD, SUPPLY_LOW
+from gaswatch.core.faults import SUPPLY_LOW
 from gaswatch.core.frames import (
     DEFAULT_LOAD_KOHM,
     HEATER_SETTLED_S,
@@ -24,8 +24,6 @@ from gaswatch.core.warmup import WarmUp
 # The bandgap that measures the supply is only good to 10 %, so a true 5 V may read 4.55 V.
 LOW_SUPPLY_V, _SUPPLY_RECOVERED_V = 4.5, 4.55
 _SUPPLY_CONFIRM_S = 4.0
-_COLD_OFFSET = -1.5
-_COLD_CONFIRM_S, _COLD_FOR_GOOD_S = 30.0, 3600.0
 _AT_BASELINE = 0.3
 
 
@@ -42,7 +40,6 @@ class Conditioner:
         starts_clean: bool = False,
     ) -> None:
         self.warm_up = WarmUp(warm or starts_clean or layout.raw)
-        self.cold = False
         self.banks: dict[str, Bank] = {}
         self._layout = layout
         self._values: tuple[float, ...] = ()
@@ -53,12 +50,13 @@ class Conditioner:
         }
         self._absent = [f"{kind}:absent" for kind in gate_floor if kind not in self._indices]
         self._supply_low = False
-        self._supply_sagging, self._cooling = Held(), Held()
+        self._supply_sagging = Held()
         self._climate: tuple[float | None, float | None] = (None, None)
         if not layout.raw:
             for kind, indices in self._indices.items():
                 sensors = [self._sensor(index, gate_floor[kind]) for index in indices]
-                self.banks[kind] = Bank(kind, sensors, starts_clean)
+                cycled = layout.heater == "cycled" and kind == CYCLED_TYPE
+                self.banks[kind] = Bank(kind, sensors, cycled, starts_clean)
         self.sensors = sorted(
             (sensor for bank in self.banks.values() for sensor in bank.sensors),
             key=lambda sensor: sensor.index,
@@ -77,19 +75,16 @@ class Conditioner:
         numb += [key for bank in self.banks.values() for key in bank.numb_keys()]
         return replace(memory, baselines=memory.baselines | baselines, numb=tuple(numb))
 
-    def update(self, frame: Frame, in_alarm: bool = False) -> None:
+    def update(self, frame: Frame) -> None:
         self._values = frame.values
         self.warm_up.advance(frame)
         if (frame.temperature_c, frame.humidity_pct) != self._climate:
-            self._follow_climate(frame, in_alarm)
-        warming = self.warm_up.left_s > 0
+            self._follow_climate(frame)
         unsettled = frame.heater_phase_s is not None and frame.heater_phase_s < HEATER_SETTLED_S
-        for kind, bank in self.banks.items():
-            if not (unsettled and kind == CYCLED_TYPE):
-                bank.sample(frame.values, frame.time_s, self.warm_up.excess)
-                bank.learn(frame.time_s, warming, self.cold)
-        self._check_heaters(frame.time_s)
-        if warming:
+        for bank in self.banks.values():
+            if not (unsettled and bank.cycled):
+                bank.sample(frame.values, frame.time_s, self.warm_up)
+        if self.warm_up.left_s:
             self.warm_up.consider(self._at_stored_baseline())
         if frame.supply_v is not None:
             sagging = frame.supply_v < (_SUPPLY_RECOVERED_V if self._supply_low else LOW_SUPPLY_V)
@@ -109,7 +104,7 @@ class Conditioner:
         """No sensor can be believed."""
         if self._layout.raw:
             return not self._raw_values()
-        return self.cold or not any(bank.voters for bank in self.banks.values())
+        return not any(bank.voters for bank in self.banks.values())
 
     def observation(self) -> Observation:
         if self._layout.raw:
@@ -139,8 +134,6 @@ class Conditioner:
                 faults.append(f"{sensor.channel.name}:{sensor.fault}")
             elif sensor.baseline and sensor.baseline.drifted:
                 faults.append(f"{sensor.channel.name}:drifted")
-        if self.cold:
-            faults.append(HEATERS_COLD)
         if self._supply_low:
             faults.append(SUPPLY_LOW)
         return faults
@@ -183,22 +176,7 @@ class Conditioner:
             and not self.blind
         )
 
-    def _check_heaters(self, now: float) -> None:
-        """Cleaner air lowers mostly one type. Only cooling drops every sensor of both this far."""
-        cooled = len(self.banks) > 1 and all(map(_has_cooled, self.banks.values()))
-        was_cold = self.cold
-        self.cold = self._cooling.for_at_least(_COLD_CONFIRM_S, cooled, now)
-        if was_cold and not self.cold:
-            self.warm_up.restart()
-        elif self.cold:
-            for_good = self._cooling.for_at_least(_COLD_FOR_GOOD_S, cooled, now)
-            for sensor in self.sensors:
-                if sensor.baseline:
-                    sensor.baseline.ambient = sensor.baseline.anchor  # Undo following the fall.
-                    if for_good and not sensor.dead:
-                        sensor.baseline.accept_collapse(sensor.level)
-
-    def _follow_climate(self, frame: Frame, in_alarm: bool) -> None:
+    def _follow_climate(self, frame: Frame) -> None:
         """Only a change between two fresh values counts, so a source may come and go freely."""
         before, now = self._climate, (frame.temperature_c, frame.humidity_pct)
         self._climate = now
@@ -206,14 +184,6 @@ class Conditioner:
         before_known = tuple(a if b is None else b for b, a in zip(before, after, strict=True))
         for kind, bank in self.banks.items():
             shift = climate_shift(kind, *after) - climate_shift(kind, *before_known)
-            if shift < 0 or not in_alarm:  # No message may lower a reading that is in alarm.
-                for sensor in bank.sensors:
-                    if sensor.baseline:
-                        sensor.baseline.expect_weather(shift)
-
-
-def _has_cooled(bank: Bank) -> bool:
-    for sensor in bank.voters:
-        if sensor.baseline is None or sensor.level - sensor.baseline.anchor > _COLD_OFFSET:
-            return False
-    return bool(bank.voters)
+            for sensor in bank.sensors:
+                if sensor.baseline:
+                    sensor.baseline.expect_weather(shift)

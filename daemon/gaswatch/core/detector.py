@@ -69,7 +69,7 @@ class Detector:
     def feed(self, frame: Frame, other_faults: Sequence[str] = ()) -> list[Event]:
         """Alarms come first and the state last. `other_faults` are the host's, to publish too."""
         conditioner, now = self.conditioner, frame.time_s
-        conditioner.update(frame, self.in_alarm)
+        conditioner.update(frame)
         reading = self._reader.read(now)
         events: list[Event] = []
         # A first sample has no neighbour yet to show whether it is a spike.
@@ -170,7 +170,7 @@ class Detector:
         if reading.gas == UNKNOWN_GAS:
             return f"unknown gas, read as {gas}: {reason}"
         if ppm is not None and reading.bounds[gas].at_least > ppm and not alarm.over_range:
-            return f"{reason}, allowing for the sensor's lag"
+            return f"{reason}, allowing for lag and weather"
         return reason
 
     def _limit_figures(self, reading: Reading) -> None:

@@ -11,7 +11,7 @@ MEANINGS = {
     "drifted": "{source} has drifted far from its calibration. Calibrate zero in clean air.",
     "lost": "No {source} sensor works, so its gas is not watched.",
     "absent": "There is no {source} sensor, so its gas is not watched.",
-    "cold": "Every sensor has gone cold. Check the heaters' supply; if it is on, calibrate zero.",
+    "cold": "{source} reads far below clean air. Check its heater; if it is new, calibrate zero.",
     "low": "The supply voltage is too low for true readings. Use a stronger supply or cable.",
     "unfit": "The model does not fit this board. Run gaswatch doctor.",
     "outdated": "The board speaks another protocol version. Run gaswatch flash.",
@@ -25,7 +25,6 @@ MEANINGS = {
 
 BOARD_SILENT = "board:silent"
 SUPPLY_LOW = "supply:low"
-HEATERS_COLD = "heaters:cold"
 
 
 def describe(fault: str) -> str:

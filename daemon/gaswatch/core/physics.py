@@ -16,6 +16,8 @@ CYCLED_TYPE = "mq7"
 
 # No MQ part is this conductive in clean air, so a first start in thick gas is not learned.
 HIGHEST_CLEAN_LEVEL = {"mq4": -math.log(5.0), "mq7": -math.log(5.0)}
+# Nor, while heated, this resistive.
+LOWEST_CLEAN_LEVEL = {"mq4": -math.log(500.0), "mq7": -math.log(1500.0)}
 
 # Hanwei's datasheet plots: resistance relative to 20 °C and 33 % RH.
 _CLIMATE_C = (-10.0, 5.0, 20.0, 50.0)
@@ -28,7 +30,8 @@ _DRY_AND_HUMID = {
 
 def level_of(fraction: float, load_kohm: float) -> float:
     """The level of a sensor whose load resistor shows `fraction` of the supply."""
-    fraction = min(max(fraction, OPEN_FRACTION), RAIL_FRACTION)
+    if not OPEN_FRACTION <= fraction <= RAIL_FRACTION:
+        fraction = min(max(fraction, OPEN_FRACTION), RAIL_FRACTION)
     return math.log(fraction / ((1 - fraction) * load_kohm))
 
 

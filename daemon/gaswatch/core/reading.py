@@ -51,20 +51,24 @@ class Reader:
         self._lag_compensation = settings.ch4.lag_compensation
         self._banks = {gas: conditioner.banks.get(kind) for gas, kind in model.main_type.items()}
         self._curves = {gas: model.curves[gas][kind] for gas, kind in model.main_type.items()}
-        self._rises = {sensor.index: Rise() for sensor in conditioner.sensors}
+        self._rises = {sensor.index: Rise(sensor) for sensor in conditioner.sensors}
 
     def read(self, now: float) -> Reading:
         conditioner = self._conditioner
+        if conditioner.blind:
+            return blank_reading(self._model.gases)
         estimate = self._estimate() if conditioner.past_gate else _NOTHING
         reading = Reading(estimate.gas, {}, {}, {})
         for gas in self._model.gases:
             self._quantify(reading, gas, estimate)
         if self._model.heater == "cycled":
             self._credit_heater_cycle(reading, now)
-        if conditioner.warm_up.left_s or conditioner.blind:
-            self._doubt(reading)
-        elif self._lag_compensation and (bank := self._banks.get(METHANE)):
-            self._anticipate_methane(reading, bank, now)
+        if conditioner.warm_up.left_s:
+            self._allow_for_warm_up(reading)
+        else:
+            for gas, bank in self._banks.items():
+                if bank is not None and (bank.past_gate or bank.falling):
+                    reading.bounds[gas] = self._widen(reading.bounds[gas], gas, bank)
         return reading
 
     def _watched(self, gas: str) -> bool:
@@ -103,30 +107,36 @@ class Reader:
             unseen_s = min(bank.interval_s, HEATER_CYCLE_S)
             reading.bounds[CO] = replace(reading.bounds[CO], unseen_s=unseen_s)
 
-    def _doubt(self, reading: Reading) -> None:
+    def _allow_for_warm_up(self, reading: Reading) -> None:
         """Sensors that are not warm give no figure, but what they cannot explain still alarms."""
-        blind = self._conditioner.blind
-        if blind or reading.gas != NO_GAS:
+        if reading.gas != NO_GAS:
             reading.gas = UNKNOWN_GAS
         for gas, bounds in reading.bounds.items():
             reading.withhold(gas)
             bank = self._banks.get(gas)
             at_most = math.inf
-            if bank is not None and bank.voters and not blind:
+            if bank is not None and bank.voters and not bank.falling:
                 at_most = self._curves[gas].ppm(vote([s.corrected(s.offset) for s in bank.voters]))
             reading.bounds[gas] = replace(bounds, at_most=max(at_most, bounds.at_most))
 
-    def _anticipate_methane(self, reading: Reading, bank: Bank, now: float) -> None:
-        if bank.response is None or not bank.past_gate:
-            for sensor in bank.sensors:
-                self._rises[sensor.index].reset()
-            return
-        forecast = vote([self._forecast(sensor, now) for sensor in bank.voters])
-        if forecast > bank.response:
-            curve = self._curves[METHANE]
-            ppm = reading.bounds[METHANE].at_least * curve.ppm(forecast) / curve.ppm(bank.response)
-            reading.bounds[METHANE] = Bounds(ppm, ppm)
+    def _widen(self, bounds: Bounds, gas: str, bank: Bank) -> Bounds:
+        """An alarm allows for more gas than the published figure shows."""
+        at_least = bounds.at_least
+        if at_least and bank.response and bank.past_gate:
+            forecasting = gas == METHANE and self._lag_compensation
+            response = vote([self._keenest(sensor, bank, forecasting) for sensor in bank.voters])
+            if response > bank.response:
+                at_least *= self._curves[gas].ppm(response) / self._curves[gas].ppm(bank.response)
+        # Cooling heaters pass through "clean" on their way down, so wait until the fall ends.
+        at_most = math.inf if bank.falling else max(at_least, bounds.at_most)
+        return Bounds(at_least, at_most, bounds.unseen_s)
 
-    def _forecast(self, sensor: Sensor, now: float) -> float:
-        noise = sensor.baseline.noise if sensor.baseline else 0.0
-        return sensor.corrected(self._rises[sensor.index].settles_at(now, sensor.offset, noise))
+    def _keenest(self, sensor: Sensor, bank: Bank, forecasting: bool) -> float:
+        """Where the response is heading, and with no credit for weather that is only reported."""
+        offset = sensor.offset
+        if baseline := sensor.baseline:
+            if forecasting:
+                level = self._rises[sensor.index].settles_at(bank.recent, baseline.noise)
+                offset = max(offset, level - baseline.ambient)
+            offset += max(baseline.reported_shift, 0.0)
+        return sensor.corrected(offset)

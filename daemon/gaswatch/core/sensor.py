@@ -4,7 +4,7 @@ import math
 
 from gaswatch.core.baseline import Baseline
 from gaswatch.core.frames import Channel
-from gaswatch.core.physics import ADC_STEP, OPEN_FRACTION, RAIL_FRACTION, level_step
+from gaswatch.core.physics import ADC_STEP, OPEN_FRACTION, RAIL_FRACTION, level_of, level_step
 from gaswatch.core.span import Correction
 
 # However noisy the sensor, the gate stays well below the response to a warning level.
@@ -28,7 +28,7 @@ class Sensor:
         self.level = 0.0
         self.railed = False
         self.dead: str | None = None
-        """Why it has no level, if it has none."""
+        """Why its level means nothing, if it does not."""
         self.noisy = False
         self.offset = 0.0
         """From its baseline, as measured."""
@@ -45,7 +45,7 @@ class Sensor:
     def read(self, fraction: float, despike: bool) -> None:
         """Take a sample. With `despike`, the median of the last three stands for it."""
         if fraction != fraction:
-            self.fraction = self._newer = None
+            self.fraction = None
             self.dead = "missing"
             return
         older, newer = self._older, self._newer
@@ -69,9 +69,7 @@ class Sensor:
             self.dead = "open"
             return
         self.dead = None
-        if self.railed:
-            fraction = RAIL_FRACTION
-        self.level = level = math.log(fraction / ((1 - fraction) * self.channel.load_kohm))
+        self.level = level = level_of(fraction, self.channel.load_kohm)
         self.block_sum += level
         self.block_count += 1
         if level < self.block_low:

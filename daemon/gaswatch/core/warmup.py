@@ -36,13 +36,11 @@ class WarmUp:
         if powered_s < self._powered_s:
             self._warm, self._heating_since_s = False, 0.0
         self._powered_s = powered_s
-        heating_s = powered_s - self._heating_since_s
-        if self._warm or heating_s >= WARM_UP_S:
-            self.left_s = self.excess = 0.0
-        else:
-            self.left_s = WARM_UP_S - heating_s
-            envelope = min(_PEAK_RESPONSE, _DECAY_FROM * math.exp(-heating_s / _DECAY_TAU_S))
-            self.excess = math.expm1(envelope)
+        self._update()
+
+    @property
+    def just_switched_on(self) -> bool:
+        return WARM_UP_S - self.left_s < _PROOF_WINDOW_S[0]
 
     def consider(self, at_baseline: bool) -> None:
         """End the wait early if the sensors prove that they stayed warm."""
@@ -54,6 +52,16 @@ class WarmUp:
     def restart(self) -> None:
         """The heaters' own supply is back; the board never lost power."""
         self._warm, self._heating_since_s = False, self._powered_s
+        self._update()
+
+    def _update(self) -> None:
+        heating_s = self._powered_s - self._heating_since_s
+        if self._warm or heating_s >= WARM_UP_S:
+            self.left_s = self.excess = 0.0
+        else:
+            self.left_s = WARM_UP_S - heating_s
+            envelope = min(_PEAK_RESPONSE, _DECAY_FROM * math.exp(-heating_s / _DECAY_TAU_S))
+            self.excess = math.expm1(envelope)
 
 
 def unexplained(response: float, excess: float) -> float:

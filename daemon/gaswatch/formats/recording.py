@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -30,7 +31,7 @@ MAX_BAD_ROWS_RUNNING = 2
 
 _FULL_SCALE = {"adc10": 1024, "adc12": 4096}
 _LIMITS = {
-    "time_s": (-1e12, 1e12),
+    "time_s": (-1e10, 1e11),
     "temperature_c": (-60.0, 100.0),
     "humidity_pct": (0.0, 100.0),
     "heater_phase_s": (0.0, HEATER_CYCLE_S),
@@ -70,6 +71,7 @@ class Recording:
             (position, *_unit(unit, options)) for position, unit in columns.sensors.values()
         ]
         self._last_sensor = max(position for position, _ in columns.sensors.values())
+        self._last_value = ""
         self._first_date: float | None = None
         self._skipped, self._first_skip = 0, ""
         raw = {unit == "raw" for _, unit in columns.sensors.values()}
@@ -163,8 +165,9 @@ class Recording:
             if len(cells) <= self._last_sensor or any(map(str.strip, cells[width:])):
                 raise CellError(f"{len(cells)} values where the header has {width}")
             cells += [""] * (width - len(cells))
-        if self._unterminated and not cells[self._last_sensor]:
+        if self._unterminated and _looks_cut(cells[self._last_sensor], self._last_value):
             raise CellError("it is cut off")
+        self._last_value = cells[self._last_sensor]
         time_s, wall_time = self._time(cells)
         values = tuple(
             [
@@ -202,6 +205,8 @@ class Recording:
             date = self._dates.read(cells[position])
         except (CellError, UserError) as problem:
             raise self._about_cell(cells, position, problem) from None
+        if not _LIMITS["time_s"][0] < date < _LIMITS["time_s"][1]:
+            raise self._about_cell(cells, position, CellError("is centuries away"))
         if self._first_date is None:
             self._first_date = date
         return round(date - self._first_date, 6), date
@@ -253,6 +258,12 @@ class Recording:
     def _error(self, problem: str) -> UserError:
         stop = "" if problem.endswith("?") else "."
         return UserError(f"{self.path}, line {self._line_number}: {problem}{stop}")
+
+
+def _looks_cut(cell: str, cell_above: str) -> bool:
+    """Cut before its decimal mark, a number shrinks tenfold or more. Cut after it, hardly."""
+    whole_above = re.split("[.,]", cell_above)[0]
+    return not cell or (cell.strip().isdigit() and len(cell) < len(whole_above))
 
 
 def _unit(unit: str, options: ReadOptions) -> tuple[float, float, Callable[[float], float]]:

@@ -62,7 +62,7 @@ class Daemon:
         self._heard_at = self._saved_at = time.monotonic()
         self._tick_at = self._heard_at + SILENCE_S
         self._thresholds_due_s = self._watchdog_due = -math.inf
-        self._saved_exposure = 0.0
+        self._saved_milestone: object = None
 
     def stop(self) -> None:
         """Safe from any thread, and from a signal handler."""
@@ -93,12 +93,14 @@ class Daemon:
                     eventful = True
                 else:
                     self.publisher.retain(subtopic, payload)
-        exposure = self.state.co_exposure if self.state else 0.0
         if eventful:
             self.save()
-        elif abs(exposure - self._saved_exposure) >= _EXPOSURE_WORTH_SAVING:
-            self._saved_exposure = exposure
-            self.storage.save(self.station.detector.memory())
+        elif state := self.state:
+            # The first status comes with the first baselines, which a restart must not lose.
+            milestone = state.status, state.co_exposure // _EXPOSURE_WORTH_SAVING
+            if milestone != self._saved_milestone:
+                self._saved_milestone = milestone
+                self.storage.save(self.station.detector.memory())
 
     def publish_event(self, payload: EventPayload) -> None:
         encoded = msgspec.json.encode(payload)

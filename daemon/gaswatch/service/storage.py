@@ -10,6 +10,7 @@ from pathlib import Path
 from threading import Condition, Thread
 
 from gaswatch.core.memory import Memory
+from gaswatch.errors import UserError
 from gaswatch.formats import history_file, memory_file
 from gaswatch.formats.stored import DamagedError, NewerFormatError, is_damage
 from gaswatch.service import outbox
@@ -21,6 +22,7 @@ _FILES = {
     "outbox": outbox.FILE_NAME,
     "history": history_file.FILE_NAME,
 }
+_SPARE = ".spare"
 _RETRY_S = 3.0
 _DAMAGE_SHOWN_S = 24 * 3600.0
 _MOST_UNWRITTEN_RECORDS = 20_000
@@ -42,6 +44,9 @@ class Storage:
         memory, letters = Memory(), {}
         with self._guard("state") as path:
             memory = memory_file.load_memory(path)
+        if "state" in self._damaged_at:
+            with suppress(OSError, UserError):
+                memory = memory_file.load_memory(path.with_suffix(_SPARE))
         with self._guard("outbox") as path:
             if path.exists():
                 with closing(outbox.open_outbox(path)) as database:
@@ -104,7 +109,7 @@ class Storage:
         if letters is not None and self._attempt("outbox", lambda p: _write_outbox(p, letters)):
             with self._changed:
                 self._letters = None if self._letters is letters else self._letters
-        if memory and self._attempt("state", lambda path: memory_file.save_memory(path, memory)):
+        if memory and self._attempt("state", lambda path: _write_state(path, memory)):
             with self._changed:
                 self._memory = None if self._memory is memory else self._memory
         if records and not self._attempt("history", lambda path: _write_history(path, records)):
@@ -152,6 +157,12 @@ class Storage:
             if self._failures.get(name) != kind:
                 log.error("%s", cause)
             self._failures[name] = kind
+
+
+def _write_state(path: Path, memory: Memory) -> None:
+    """Twice, because a detector that loses its baselines in a leak takes the leak for clean air."""
+    memory_file.save_memory(path, memory)
+    memory_file.save_memory(path.with_suffix(_SPARE), memory)
 
 
 def _write_outbox(path: Path, letters: Mapping[str, outbox.Letter]) -> None:

@@ -21,7 +21,7 @@ from gaswatch.core.physics import ADC_STEP, climate_shift, fraction_of
 from gaswatch.formats.wire import FULL_SCALE
 from gaswatch.simulation.air import Air
 from gaswatch.simulation.datasheets import MAKERS, MQ4, Maker, mq7_curves
-from gaswatch.simulation.part import Drift, Element, log_uniform
+from gaswatch.simulation.part import Drift, Element, Lag, log_uniform
 
 Failure = Literal["open", "shorted", "stuck", "noisy", "numb", "high"]
 FAILURES: tuple[Failure, ...] = get_args(Failure)
@@ -42,14 +42,14 @@ class _Sensor:
         kind: str,
         hot: Mapping[str, Curve],
         cool: Mapping[str, Curve] | None,
-        lag_s: float,
+        lag: Lag,
         random: Random,
     ) -> None:
         self.kind = kind
         self.clean_level = -math.log(log_uniform(random, *_CLEAN_KOHM[kind]))
         self.drift = Drift(random)
-        self.hot = Element(hot, lag_s, random)
-        self.cool = Element(cool, lag_s, random) if cool else None
+        self.hot = Element(hot, lag, random)
+        self.cool = Element(cool, lag, random) if cool else None
         self.failure: Failure | None = None
         self.fraction = 0.0
 
@@ -66,6 +66,7 @@ class SimulatedBoard:
         warm: bool = True,
         age_s: float = BURNT_IN_S,
         lag_s: float | None = None,
+        lag_power: float = 1.0,
     ) -> None:
         self._random = random = Random(seed)
         self.maker = maker or random.choice(MAKERS)
@@ -80,7 +81,7 @@ class SimulatedBoard:
             channel.name: _Sensor(
                 channel.sensor_type,
                 *curves[channel.sensor_type],
-                lag_s or random.uniform(*_LAG_S[self.maker]),
+                Lag(lag_s or random.uniform(*_LAG_S[self.maker]), lag_power),
                 random,
             )
             for channel in STANDARD_CHANNELS

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from random import Random
+from typing import NamedTuple
 
 from gaswatch.core.model import Curve
 
@@ -16,26 +17,34 @@ def log_uniform(random: Random, low: float, high: float) -> float:
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
+class Lag(NamedTuple):
+    """What lags is a power of the conductance: 1 is conductance itself, and -1 resistance."""
+
+    tau_s: float
+    power: float
+
+
 class Element:
     """A sensing element at one temperature: its curves, and its lag behind the gas."""
 
-    def __init__(self, curves: Mapping[str, Curve], tau_s: float, random: Random) -> None:
-        self.tau_s = tau_s
+    def __init__(self, curves: Mapping[str, Curve], lag: Lag, random: Random) -> None:
+        self._lag = lag
         self.curves = {
             gas: Curve(
                 curve.slope * random.gauss(1, 0.03), curve.knee_ppm * random.lognormvariate(0, 0.2)
             )
             for gas, curve in curves.items()
         }
-        self._conductance = 1.0
+        self._lagging = 1.0
 
     def expose(self, ppm: Mapping[str, float], seconds: float) -> float:
         """The conductance, in units of that in clean air. Each gas adds its own share."""
         target = 1.0
         for gas, concentration in ppm.items():
             target += math.expm1(self.curves[gas].response(concentration))
-        self._conductance += (self._conductance - target) * math.expm1(-seconds / self.tau_s)
-        return self._conductance
+        tau_s, power = self._lag
+        self._lagging += (self._lagging - math.pow(target, power)) * math.expm1(-seconds / tau_s)
+        return math.pow(self._lagging, 1 / power)
 
 
 class Drift:
