@@ -1,6 +1,7 @@
 """A model as one file: a zip of NumPy arrays and a JSON manifest. See docs/training.md."""
 
 import io
+import tokenize
 import zipfile
 import zlib
 from importlib import resources
@@ -16,7 +17,7 @@ from gaswatch.core.inference.arrays import Array, require
 from gaswatch.core.inference.direct import DirectModel
 from gaswatch.core.inference.transfer import TransferModel
 from gaswatch.errors import UserError
-from gaswatch.formats.atomic import write_atomically
+from gaswatch.formats.output_file import binary_output
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 8 * 2**20
@@ -28,6 +29,7 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     msgspec.MsgspecError,
+    tokenize.TokenError,  # From the header of an array.
     EOFError,
     KeyError,
     MemoryError,
@@ -73,7 +75,8 @@ def save_model(model: TrainedModel, path: Path) -> None:
         for name, content in {_MANIFEST: text, **members}.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     _read(packed, "the new model")
-    write_atomically(path, packed.getvalue())
+    with binary_output(path) as stream:
+        stream.write(packed.getvalue())
 
 
 def _read(stream: IO[bytes], name: str) -> TrainedModel:

@@ -16,6 +16,9 @@ from gaswatch.training.selection import TooLittleDataError
 
 # Real MQ sensors wander about this far in clean air, so no gate needs a higher floor.
 HIGHEST_FLOOR, _LOWEST_FLOOR = 0.4, 0.01
+TYPES_FOR_REDUNDANCY = 4
+"""With fewer, one type that is numb or has drifted makes one gas look like another."""
+_FAINT_SHARE = 0.25
 _LOG_SLOPES, _LOG_KNEES = (-6.0, 1.0), (-4.0, 14.0)
 _LEAST_ERROR = 0.02
 _WORST_ERROR_RATIO = 5.0
@@ -37,11 +40,13 @@ class GasCurves:
 
 
 def fit_all_curves(samples: Samples) -> dict[str, GasCurves]:
-    """A type that watches for one gas of a mixture says little about the others in it."""
+    """A gas leaves out the types that watch for others: in a small array, or if they come mixed."""
     alone = {gas: fit_curves(samples, gas, samples.types) for gas in samples.gases}
     fits = {}
     for gas, fit in alone.items():
-        taken = {alone[other].main_type for other in partners_of(samples, gas)} - {fit.main_type}
+        few = len(samples.types) < TYPES_FOR_REDUNDANCY
+        others = samples.gases if few else partners_of(samples, gas)
+        taken = {alone[other].main_type for other in others} - {fit.main_type}
         fits[gas] = fit_curves(samples, gas, [kind for kind in fit.by_type if kind not in taken])
     return fits
 
@@ -51,7 +56,10 @@ def fit_curves(samples: Samples, gas: str, kinds: Iterable[str]) -> GasCurves:
     alone = samples.select(samples.names == gas)
     ppm = alone.ppm_of(gas)
     means = {kind: float(alone.voted_by(kind).sum()) / max(len(alone), 1) for kind in kinds}
-    curves = {k: _fit_curve(ppm, alone.voted_by(k)) for k in means if means[k] > LEAST_RESPONSE}
+    # Drift would swamp a faint response, however neat, so it gives way to a strong one.
+    peak = max(means.values())
+    faint = _FAINT_SHARE * peak if peak > 2 * HIGHEST_FLOOR else LEAST_RESPONSE
+    curves = {kind: _fit_curve(ppm, alone.voted_by(kind)) for kind in means if means[kind] > faint}
     if not curves:
         raise TooLittleDataError(f"no sensor responds to {gas} by itself")
     errors = {
@@ -98,6 +106,11 @@ def gate_floor(samples: Samples, kind: str, fits: dict[str, GasCurves]) -> float
     air = samples.voted_by(kind)[samples.names == NO_GAS]
     floor = np.clip(np.quantile(air, 0.99) if len(air) else 0.0, weakest / 2, weakest)
     return float(np.clip(floor, _LOWEST_FLOOR, HIGHEST_FLOOR))
+
+
+def strongest(samples: Samples, name: str) -> dict[str, float]:
+    highest = np.quantile(samples.voted[samples.names == name], 0.99, axis=0)
+    return dict(zip(samples.types, highest.clip(LEAST_RESPONSE).tolist(), strict=True))
 
 
 def fit_power_law(alone: Samples, gas: str, kind: str) -> PowerLaw:

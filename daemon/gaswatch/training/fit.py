@@ -14,7 +14,13 @@ from gaswatch.core.inference.transfer import TransferModel
 from gaswatch.core.model import NO_GAS
 from gaswatch.errors import UserError
 from gaswatch.training.advice import load_resistor_advice
-from gaswatch.training.curves import GasCurves, best_power_law, fit_all_curves, gate_floor
+from gaswatch.training.curves import (
+    GasCurves,
+    best_power_law,
+    fit_all_curves,
+    gate_floor,
+    strongest,
+)
 from gaswatch.training.direct import fit_direct
 from gaswatch.training.naming import fit_prototypes, fit_svc
 from gaswatch.training.options import DEFAULT_METHOD, Options
@@ -89,6 +95,7 @@ def _describe(
         gate_floor={kind: gate_floor(settled, kind, curves) for kind in settled.types if curves},
         curves={gas: fit.by_type for gas, fit in curves.items()},
         main_type={gas: fit.main_type for gas, fit in curves.items()},
+        strongest={name: strongest(settled, name) for name in sorted(set(settled.names)) if curves},
         training=Provenance(options.method, options.seed, settled.files, 0, groups, laws),
     )
 

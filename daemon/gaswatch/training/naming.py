@@ -10,7 +10,7 @@ from gaswatch.core.inference.base import gases_in
 from gaswatch.core.inference.kernel import Svc
 from gaswatch.core.inference.prototypes import Prototypes
 from gaswatch.core.inference.voting import pairings
-from gaswatch.training.curves import HIGHEST_FLOOR
+from gaswatch.training.curves import HIGHEST_FLOOR, TYPES_FOR_REDUNDANCY
 from gaswatch.training.export import export_svc
 from gaswatch.training.samples import Samples
 from gaswatch.training.selection import split
@@ -21,15 +21,13 @@ TASK = Task(c_range=(3, 1000), gamma_range=(0.05, 1))
 _POINTS = 1400
 _GAIN_SPREAD_OF_ONE_BOARD, _WIDEST_GAIN_SPREAD = 0.5, 0.3
 _NUMB_CHANCE = 0.05
-# With fewer, one numb type makes one gas look like another, and no training can mend that.
-_TYPES_FOR_REDUNDANCY = 4
 _WEAKEST_SHARE = 0.1
 _MIXTURE_CLEARANCE = 0.25
 
 _PROTOTYPES_EACH = 16
 _TOLERANCE = 1.55
 _LEAST_TOLERANCE = 0.015
-_STRETCH_STEP, _STRETCH_HANDICAP = 1.5, 0.4
+_STRETCH_STEP, _STRETCH_HANDICAP = 1.5, 0.6
 _STRONGEST_RESPONSE = 10.0
 
 
@@ -50,7 +48,7 @@ def _as_on_other_boards(samples: Samples, rows: Array, random: np.random.Generat
     responses = samples.responses[rows[:, None], pairs[random.integers(len(pairs), size=len(rows))]]
     spread = min(_GAIN_SPREAD_OF_ONE_BOARD / len(set(samples.groups)) ** 0.5, _WIDEST_GAIN_SPREAD)
     gains = random.lognormal(0, spread, responses.shape)
-    if len(samples.types) >= _TYPES_FOR_REDUNDANCY:
+    if len(samples.types) >= TYPES_FOR_REDUNDANCY:
         numb = random.random(gains.shape) < _NUMB_CHANCE
         gains[numb] *= random.random(numb.sum()) ** 2
     return np.asarray(responses * gains)

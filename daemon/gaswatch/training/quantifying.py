@@ -36,6 +36,8 @@ _LARGEST_CORRECTION = 0.9
 _AIR_SCALE, _AIR_LIMIT, _AIR_MATTERS_BELOW = 5.0, 0.1, 0.09
 _SCATTER = 1.2
 _NORMAL_QUANTILES = stats.halfnorm.ppf([0.1, 0.7, 0.3, 0.9, 0.5])
+# A span keeps for months on one board and for days on the next, which a few boards cannot show.
+_GROUPS_TO_JUDGE_A_SPAN = 10
 _STEEPEST_FALL = 0.97
 
 
@@ -84,10 +86,9 @@ class QuantifierFit:
         for name in sorted(set(samples.names)):
             rows = samples.names == name
             truth = samples.ppm_of(gas)[rows]
-            bands[name] = (
-                fit_band(plain[rows], truth, parts.units),
-                fit_band(spanned[rows], truth, parts.units),
-            )
+            before = fit_band(plain[rows], truth, parts.units)
+            shown = len(set(samples.groups)) >= _GROUPS_TO_JUDGE_A_SPAN
+            bands[name] = before, fit_band(spanned[rows], truth, parts.units) if shown else before
         return self._finish(self._draft(gauge, self.on_scale), search), bands
 
     def _draft(self, gauge: Gauge, wanted: Array) -> _Draft:

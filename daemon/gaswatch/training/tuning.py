@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice, product
 from typing import Any
 
@@ -42,21 +43,28 @@ class Task:
         return svr.fit(inputs, targets)
 
 
+@dataclass(frozen=True, eq=False)
 class Fold:
-    """Holds the squared distances, which every candidate shares."""
+    inputs: Array
+    targets: Array
+    test_inputs: Array
+    test_targets: Array
 
-    def __init__(self, inputs: Array, targets: Array, test_inputs: Array, test_targets: Array):
-        self.targets, self.test_targets = targets, test_targets
-        self.distances = cdist(inputs, inputs, "sqeuclidean")
-        self.test_distances = cdist(test_inputs, inputs, "sqeuclidean")
-        self.usual_gamma = 1 / (inputs.shape[1] * inputs.var() or 1.0)
+    @cached_property
+    def distances(self) -> list[Array]:
+        """Squared, of the inputs and of the test inputs. Every candidate shares them."""
+        return [cdist(rows, self.inputs, "sqeuclidean") for rows in (self.inputs, self.test_inputs)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's worker makes the distances sooner than a network could bring them."""
+        return Fold, (self.inputs, self.targets, self.test_inputs, self.test_targets)
 
 
 def folds_of(inputs: Array, targets: Array, held_out: Iterable[Array]) -> list[Fold]:
     return [Fold(inputs[~out], targets[~out], inputs[out], targets[out]) for out in held_out]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # Dask hashes it.
 class HeldOutLoss:
     """An objective over (log10 C, log10 γ)."""
 
@@ -74,9 +82,9 @@ class HeldOutLoss:
         return total
 
     def _loss_in(self, fold: Fold, c: float, gamma: float) -> float:
-        kernels = np.exp(-gamma * fold.distances)
+        kernels, test_kernels = (np.exp(-gamma * squares) for squares in fold.distances)
         fitted = self.task.fit(kernels, fold.targets, c, kernel="precomputed")
-        predicted = fitted.predict(np.exp(-gamma * fold.test_distances))
+        predicted = fitted.predict(test_kernels)
         losses = self.task.loss(predicted, fold.test_targets)
         if self.task.epsilon is None:
             # Many candidates tie on errors. The sparsest is quickest, and has the widest margin.
@@ -103,7 +111,8 @@ class Tuner:
             )
             steps = list(tqdm(path, label, tuning.iterations, disable=not self.show_progress))
         else:
-            points: list[Point] = [(0.0, math.log10(folds[0].usual_gamma))]
+            spread = folds[0].inputs.shape[1] * folds[0].inputs.var() or 1.0
+            points: list[Point] = [(0.0, -math.log10(spread))]  # scikit-learn's defaults.
             if tuning.search == "grid":
                 points = list(product(*np.linspace(bounds[0], bounds[1], _GRID_POINTS).T.tolist()))
             losses = losses_at(objective, dict.fromkeys(points, math.inf))

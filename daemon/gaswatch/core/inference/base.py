@@ -1,6 +1,6 @@
 """What models of every method have in common."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -9,8 +9,12 @@ from gaswatch.core.frames import Heater
 from gaswatch.core.inference.arrays import require
 from gaswatch.core.inference.provenance import Provenance
 from gaswatch.core.model import MIXTURE_JOINER, NO_GAS, UNKNOWN_GAS, Curve, Estimate, Observation
+from gaswatch.core.reading import CO, METHANE
 
 UNKNOWN = Estimate(UNKNOWN_GAS, {}, {})
+
+# How far a class may drive another gas's sensors beyond what training saw of it.
+_EXPLAINED_FACTOR, _EXPLAINED_MARGIN = 1.1, 0.3
 
 
 def gases_in(name: str) -> list[str]:
@@ -28,6 +32,8 @@ class TrainedModel(Struct, frozen=True, dict=True, eq=False):
     gate_floor: dict[str, float]
     curves: dict[str, dict[str, Curve]]
     main_type: dict[str, str]
+    strongest: dict[str, dict[str, float]]
+    """By class, the most that each type responded to it in training. Empty for a raw model."""
     training: Provenance
 
     def __post_init__(self) -> None:
@@ -39,6 +45,31 @@ class TrainedModel(Struct, frozen=True, dict=True, eq=False):
         for gas, curves in self.curves.items():
             require(self.main_type[gas] in curves.keys() <= types, f"{gas} has no sensor")
             require(all(c.slope > 0 and c.knee_ppm > 0 for c in curves.values()), "a curve falls")
+        for name, responses in self.strongest.items():
+            require(responses.keys() == types and min(responses.values()) > 0, f"{name} is blank")
+
+    def with_hidden_gases(self, name: str, voted: Mapping[str, float]) -> str:
+        """`name`, and methane or CO too if its sensors respond more than that class explains.
+
+        A classifier has no answer for a mixture that it never saw, and would name only one part.
+        """
+        if self.raw:
+            return name
+        strongest, named, beyond_training = self.strongest[name], gases_in(name), 1.0
+        for gas in named:
+            kind = self.main_type[gas]
+            beyond_training = max(beyond_training, voted[kind] / strongest[kind])
+        factor = _EXPLAINED_FACTOR * beyond_training
+        for gas in (METHANE, CO):
+            kind = self.main_type.get(gas, "")
+            if kind in voted and voted[kind] > factor * strongest[kind] + _EXPLAINED_MARGIN:
+                named.append(gas)
+                name = MIXTURE_JOINER.join(sorted(named))
+        return name
+
+    def _require_class(self, name: str) -> None:
+        require(set(gases_in(name)) <= set(self.gases), f"{name} is no gas")
+        require(self.raw or name in self.strongest, f"{name} has no responses")
 
     def estimate(self, observation: Observation, spanned: Collection[str] = ()) -> Estimate:
         raise NotImplementedError

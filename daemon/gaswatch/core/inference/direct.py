@@ -13,12 +13,9 @@ from gaswatch.core.inference.forest import Forest
 from gaswatch.core.inference.kernel import Svc, Svr
 from gaswatch.core.inference.linear import Affine, LinearSvm, Logistic
 from gaswatch.core.inference.voting import pairings, plurality
-from gaswatch.core.model import NO_GAS, Estimate, Observation
+from gaswatch.core.model import Estimate, Observation
 
 Classifier = Svc | Forest | Logistic | LinearSvm
-
-# A gate floor is half the weakest trained response, so this is twice that response.
-_STRONG_IN_FLOORS = 4.0
 
 
 def channel_values(by_type: Mapping[str, tuple[float, ...]], counts: dict[str, int]) -> list[float]:
@@ -68,8 +65,9 @@ class DirectModel(TrainedModel, frozen=True, tag="direct"):
         require_shape(self.projection.matrix, inputs, self.classifier.inputs)
         require(self.classifier.classes == len(self.names), "the classifier has the wrong classes")
         for name in self.names:
-            regressors = self.regressors.get(name, {})
-            require(set(gases_in(name)) <= set(self.gases), f"{name} is no gas")
+            self._require_class(name)
+            require(name in self.regressors, f"{name} has no SVRs")
+            regressors = self.regressors[name]
             require(list(regressors) == gases_in(name), f"{name} has no SVR")
             require(all(r.projection.inputs == channels for r in regressors.values()), "bad inputs")
 
@@ -80,9 +78,9 @@ class DirectModel(TrainedModel, frozen=True, tag="direct"):
         row = np.array([channel_values(observation.volts, self.counts)])
         ballots = row[0, pairings(tuple(self.counts.values()))] if self.paired else row
         votes = self.classifier.predict(self.projection.apply(ballots))
-        name = self.names[plurality(votes.tolist())]
-        if name == NO_GAS:
-            return UNKNOWN if self._is_strong(observation) else Estimate(name, {}, {})
+        name = self.with_hidden_gases(self.names[plurality(votes.tolist())], observation.voted)
+        if name not in self.names:
+            return UNKNOWN
         ppms, ranges = {}, {}
         for gas, regressor in self.regressors[name].items():
             ppm = regressor.predict(row).item()
@@ -93,7 +91,3 @@ class DirectModel(TrainedModel, frozen=True, tag="direct"):
                     ppm = max(ppm, by_curve)
             ppms[gas], ranges[gas] = ppm, regressor.band.around(ppm)
         return Estimate(name, ppms, ranges)
-
-    def _is_strong(self, observation: Observation) -> bool:
-        floors = self.gate_floor.items()
-        return any(observation.voted[kind] > _STRONG_IN_FLOORS * floor for kind, floor in floors)

@@ -44,8 +44,8 @@ class TransferModel(TrainedModel, frozen=True, tag="transfer"):
             clues, weights = quantifier.clues, quantifier.gauge.weights
             require({*clues.other_types, *clues.usual_air, *weights} <= types, "a stray input")
         for name in self.names:
-            require(set(self.gases) >= set(gases_in(name)) != set(), f"{name} is no gas")
-            require(list(self.bands.get(name, ())) == gases_in(name), f"{name} has no range")
+            self._require_class(name)
+            require(list(self.bands.get(name, ())) == gases_in(name) != [], f"{name} has no range")
 
     @cached_property
     def _lookups(self) -> tuple[list[int], list[float]]:
@@ -61,7 +61,9 @@ class TransferModel(TrainedModel, frozen=True, tag="transfer"):
             whole, winner = True, self._elected_class(observation, responses)
         if winner is None:
             return UNKNOWN
-        name = self.names[winner]
+        name = self.with_hidden_gases(self.names[winner], voted)
+        if name not in self.names:
+            return UNKNOWN
         ppms, ranges = {}, {}
         for gas, bands in self.bands[name].items():
             has_span = gas in spanned
