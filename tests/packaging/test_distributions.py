@@ -27,6 +27,7 @@ def run(*command, **options):
 def source(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.setenv("PIP_COMPILE", "false")  # It would take a third of the time.
     copy_source(CHECKOUT, tmp_path / "source")
     return tmp_path / "source"
 
@@ -39,7 +40,6 @@ def install(requirement, interpreter, folder):
         "--python",
         folder / "bin/python",
         "install",
-        "--no-compile",
         *constraints,
         requirement,
     )

@@ -97,7 +97,9 @@ def _readings(state: StatePayload) -> Iterator[str]:
             words.append(level.upper())
         yield f"{GAS_TITLES.get(gas, gas):<12} {' '.join(words)}"
     facts = {
-        "Gas": state.gas != "none" and state.gas + ", over range" * state.over_range,
+        "Gas": state.gas != "none"
+        and state.status != "fault"
+        and state.gas + ", over range" * state.over_range,
         "CO exposure": state.co_exposure and f"{state.co_exposure:.0%} of the alarm dose",
         "Warm-up": state.status == "warming" and f"{state.warm_up_left_s / 60:.0f} min left",
         "Buzzer": (state.hushed and "hushed") or (state.testing and "under test"),

@@ -2,34 +2,18 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from gaswatch.errors import UserError
-
-_QUOTED_LINES = 12
+from gaswatch.service.programs import run_program
 
 
 def run(*command: str | Path, remedy: str = "") -> None:
-    try:
-        subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-            check=True,
-        )
-    except FileNotFoundError:
-        raise UserError(
-            f"{command[0]} is not installed. gaswatch install is for Debian and Raspberry Pi OS."
-        ) from None
-    except subprocess.CalledProcessError as error:
-        said = [f"  {line}" for line in error.stdout.splitlines() if line.strip()]
-        failed = f"`{' '.join(map(str, command))}` failed:"
-        raise UserError("\n".join([failed, *said[-_QUOTED_LINES:], remedy]).strip()) from None
+    if not shutil.which(command[0]):
+        raise UserError(f"{command[0]} is not installed. Is this Debian or Raspberry Pi OS?")
+    run_program(command, None, f"`{' '.join(map(str, command))}` failed", remedy)
 
 
 class Host:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -138,11 +139,12 @@ class Installation:
         if host.has(Path("/run/udev/control")):  # A container has no udev.
             host.control("udevadm", "control", "--reload")
             host.control("udevadm", "trigger", "--subsystem-match=tty")
-        host.control("systemctl", "daemon-reload")
         for unit in self._units:
             if not host.has(_ENABLED / unit):
                 host.on_failure(partial(_switch_off, host, unit))
                 run("systemctl", f"--root={host.root}", "enable", unit)
+        host.control("systemctl", "daemon-reload")
+        for unit in self._units:
             host.control("systemctl", "restart", unit, remedy=f"See: journalctl -u {unit}")
 
     def _restart_former(self) -> None:
@@ -182,4 +184,6 @@ def _remove(host: Host, paths: list[Path]) -> None:
     host.control("systemctl", "stop", "gaswatch@*")  # Those that were started but not enabled.
     for path in paths:
         host.remove(path)
+    with suppress(OSError):  # It may hold the user's own drop-ins.
+        host.path(OPEN_DASHBOARD.parent).rmdir()
     host.control("systemctl", "daemon-reload")
