@@ -47,7 +47,9 @@ def test_the_baseline_survives_a_restart_in_gas():
     assert states[-1].ppm["ch4"] == pytest.approx(before.ppm["ch4"], rel=0.1)
 
 
-@pytest.mark.parametrize("bad_air", [{"ch4": 600}, {"co": 60}])
+@pytest.mark.parametrize(
+    "bad_air", [{"ch4": 600}, {"ch4": 4000}, {"co": 60}, {"ch4": 2500, "co": 100}]
+)
 def test_a_first_start_in_bad_air_recovers_by_itself(bad_air):
     bench = Bench(warm=False)
     bench.run(3 * HOUR, every=10, **bad_air)

@@ -84,13 +84,14 @@ def test_heaters_that_lose_their_supply_are_a_fault_and_warm_up_again(kinds):
 
 
 @pytest.mark.parametrize("cooling_s", [2, 20, 60])
-def test_heaters_that_cool_during_a_leak_do_not_clear_its_alarm(cooling_s):
+@pytest.mark.parametrize("age_s", [0, 3 * DAY])
+def test_heaters_that_cool_during_a_leak_do_not_clear_its_alarm(cooling_s, age_s):
     bench = Bench()
-    bench.run(3 * DAY, every=10 * MINUTE)
+    bench.run(age_s, every=10 * MINUTE)
     bench.run(5 * MINUTE, ch4=3000, co=400)
     bench.alarms.clear()
-    for second in range(0, 1200, 2):
-        fall = 5 * math.expm1(-second / cooling_s)
+    for second in range(0, 3600, 2):
+        fall = 4 * math.expm1(-second / cooling_s)
         bench.shifted(2, {"mq4": fall, "mq7": fall}, ch4=3000, co=400)
     assert (bench.state.status, bench.alarms) == ("fault", [])
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from statistics import median
 
-from gaswatch.core.baseline import Baseline
+from gaswatch.core.baseline import LEARNABLE_RESPONSE, Baseline
 from gaswatch.core.health import Health, is_calm
 from gaswatch.core.memory import Memory
 from gaswatch.core.physics import HIGHEST_CLEAN_LEVEL, LOWEST_CLEAN_LEVEL
@@ -19,6 +19,7 @@ _BLOCK_S = 60.0
 _LONGEST_BLOCK_S = 600.0
 _PAIR_TOLERANCE = 0.15
 _SPIKE = 0.1
+_AIRING_AFTER_GAS_S = 6 * 3600.0
 _RECENT_SAMPLES = 8
 _TREND_S, _FALLING_PER_S = 8.0, 0.015
 _GATE_CLOSES_AT = 0.8  # Of where it opens, so that a faint response does not flicker.
@@ -58,6 +59,7 @@ class Bank:
         self._calm = self._all_cold = False
         self._block_start_s = 0.0
         self._trend_from = -math.inf, 0.0
+        self._gas_at_s = -math.inf
 
     def restore(self, memory: Memory) -> None:
         for sensor in self.sensors:
@@ -119,6 +121,8 @@ class Bank:
         offset = vote([sensor.offset for sensor in self.voters])
         self.falling = before - offset > _FALLING_PER_S * (now - since)
         self._trend_from = now, offset
+        if (self.response or 0.0) > LEARNABLE_RESPONSE:
+            self._gas_at_s = now
 
     def _vote(self, live: list[Sensor], now: float) -> None:
         responses = [sensor.response for sensor in live]
@@ -146,7 +150,7 @@ class Bank:
         in_gas = self.response is not None and self.response >= self.gate
         for sensor in self.sensors:
             if sensor.baseline is None or not (
-                sensor in self.voters or self._may_be_airing(sensor)
+                sensor in self.voters or self._may_be_airing(sensor, now)
             ):
                 continue
             level = sensor.block_sum / sensor.block_count
@@ -161,13 +165,23 @@ class Bank:
             sensor.start_block()
         self._set_gate()
 
-    def _may_be_airing(self, sensor: Sensor) -> bool:
-        """A young baseline may have been bad air, if all fall together to a plausible level."""
+    def _may_be_airing(self, sensor: Sensor, now: float) -> bool:
+        """A young baseline may have been bad air, if all fall together to a plausible level.
+
+        Not soon after real gas, though, where taking dead heaters for clean air would end an
+        alarm. A baseline that was only a guess is excepted: it was never seen as clean air.
+        """
+        baseline, kind = sensor.baseline, self.sensor_type
         return (
             sensor.dead == "cold"
-            and not _has_lost_its_heat(sensor)
+            and baseline is not None
+            and baseline.burning_in
             and (self.response is None or self.response < -_SPIKE)
-            and sensor.level > LOWEST_CLEAN_LEVEL.get(self.sensor_type, -math.inf)
+            and sensor.level > LOWEST_CLEAN_LEVEL.get(kind, -math.inf)
+            and (
+                now - self._gas_at_s > _AIRING_AFTER_GAS_S
+                or baseline.reference == HIGHEST_CLEAN_LEVEL.get(kind)
+            )
         )
 
     def _set_gate(self) -> None:

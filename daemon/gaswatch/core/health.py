@@ -42,7 +42,7 @@ class Health:
         """Set the sensor's fault. `middle` is the median response, if three can give one."""
         sensor = self._sensor
         if sensor.dead:
-            sensor.fault = sensor.dead
+            sensor.fault = "noisy" if sensor.noisy and sensor.dead == "cold" else sensor.dead
             return
         if sensor.railed:
             self._shorted = self._shorted or self._jumped_alone(live)
