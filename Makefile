@@ -5,7 +5,7 @@ MEASURE := $(BIN)/python -m benchmarks
 
 AVR_PACKAGES := arduino-builder arduino-core-avr avr-libc avrdude gcc-avr
 TEST_PACKAGES := $(AVR_PACKAGES) chromium gcc git libc6-dev libelf-dev libsimavr-dev \
-	mosquitto openssl systemd udev
+	mosquitto openssl python3-venv systemd udev
 
 .PHONY: demo install test lint format models benchmark soak home-assistant wheels constraints
 
@@ -13,7 +13,7 @@ demo: .venv/.extras
 	@$(BIN)/gaswatch demo
 
 install: .venv/.extras
-	$(if $(filter 0,$(shell id -u)),,sudo) $(BIN)/gaswatch install $(ARGS)
+	$(if $(filter 0,$(shell id -u)),,sudo) $(BIN)/python -B -m gaswatch install $(ARGS)
 
 test: lint
 	@scripts/need-packages $(TEST_PACKAGES)

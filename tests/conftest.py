@@ -1,11 +1,11 @@
 """Fixtures and settings that every test shares."""
 
-import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.support.lacking import lacking
 from tests.support.mosquitto import Mosquitto, Subscriber
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -18,8 +18,7 @@ RECORDINGS = Path(__file__).parents[2] / "shared" / "recordings"
 def recordings():
     """The folder of real recordings, which may not be redistributed with the project."""
     if not RECORDINGS.is_dir():
-        report = pytest.fail if os.environ.get("CI") else pytest.skip
-        report(f"needs the real recordings in {RECORDINGS}")
+        lacking(f"the real recordings in {RECORDINGS}")
     return RECORDINGS
 
 

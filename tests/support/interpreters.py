@@ -4,6 +4,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from tests.support.lacking import lacking
+
 
 def python(version, folder):
     """From PATH, then pyenv, and failing those installed in `folder` from conda-forge."""
@@ -16,7 +18,7 @@ def python(version, folder):
         if Path(candidate).exists() and _can_make_environments(candidate):
             return candidate
     if not shutil.which("micromamba"):
-        raise RuntimeError(f"this needs {name} with its venv module, or micromamba to install it")
+        lacking(f"{name} with its venv module, or micromamba to install it")
     create = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge"]
     subprocess.run([*create, "--prefix", folder, f"python={version}"], check=True)
     return folder / "bin" / name

@@ -5,12 +5,12 @@ most, so that doubt neither raises nor clears an alarm.
 """
 
 import math
-from bisect import bisect_left
 from collections import deque
 
 from msgspec import Struct
 
 from gaswatch.core.events import LEVELS, Level
+from gaswatch.core.interpolation import interpolate
 from gaswatch.core.settings import EXPOSURE_CURVES, CoSettings, MethaneSettings
 from gaswatch.core.timer import Held
 
@@ -158,9 +158,4 @@ class CoAlarm:
         """Log-log between the curve's points, and level beyond the last."""
         if ppm <= self._harmless_ppm:
             return 0.0
-        xs, ys, x = self._log_ppms, self._log_seconds, math.log(ppm)
-        after = max(bisect_left(xs, x), 1)
-        if after == len(xs):
-            return math.exp(-ys[-1])
-        share = (x - xs[after - 1]) / (xs[after] - xs[after - 1])
-        return math.exp(-ys[after - 1] - share * (ys[after] - ys[after - 1]))
+        return math.exp(-interpolate(math.log(ppm), self._log_ppms, self._log_seconds))

@@ -22,13 +22,13 @@ _SENSOR_TAUS_S = np.geomspace(3.0, 34.0, 40)
 _RAMP_TAU_S = 90.0
 _TAUS_S = np.append(_SENSOR_TAUS_S, _RAMP_TAU_S)
 
-_LEAST_SAMPLES, _MOST_SAMPLES = 5, 200
+_LEAST_SAMPLES, _MOST_SAMPLES = 4, 200
 _LEAST_RISE, _LONGEST_RISE_S = 0.1, 90.0
 _SIGMAS = 2.5
 _NOISE_SIGMAS = 3.0  # Peak to peak, after despiking.
 _LEAST_SIGMA = 0.002
 # Gas that is still arriving bends the curve much as lag does, so part of the lead is given up.
-_TRUSTED_SHARE = 0.8
+_TRUSTED_SHARE = 0.85
 
 
 class Rise:

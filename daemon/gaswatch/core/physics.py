@@ -6,7 +6,7 @@ scale they add, and a response is a level minus the ambient level.
 
 import math
 
-import numpy as np
+from gaswatch.core.interpolation import interpolate
 
 ADC_STEP = 1 / 1024
 OPEN_FRACTION = 1.5 * ADC_STEP
@@ -51,6 +51,6 @@ def climate_shift(
     if sensor_type not in _DRY_AND_HUMID:
         return 0.0
     celsius = 20.0 if temperature_c is None else temperature_c
-    dry, humid = (np.interp(celsius, _CLIMATE_C, row) for row in _DRY_AND_HUMID[sensor_type])
+    dry, humid = (interpolate(celsius, _CLIMATE_C, row) for row in _DRY_AND_HUMID[sensor_type])
     percent = _DRY_PCT if humidity_pct is None else min(max(humidity_pct, 0.0), 100.0)
     return -math.log(dry + (humid - dry) * (percent - _DRY_PCT) / (_HUMID_PCT - _DRY_PCT))

@@ -2,9 +2,8 @@
 
 import gzip
 import math
-import re
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +19,14 @@ from gaswatch.core.frames import (
 )
 from gaswatch.core.playback import Row
 from gaswatch.errors import UserError
-from gaswatch.formats.recording_cells import CellError, DateOrder, Dates, Numbers
+from gaswatch.formats.recording_cells import (
+    CellError,
+    DateOrder,
+    Dates,
+    Numbers,
+    looks_cut,
+    unit_scale,
+)
 from gaswatch.formats.recording_columns import Columns, read_header, split
 
 FORMAT_VERSION = 1
@@ -29,7 +35,6 @@ MAX_TITLE_LINES = 100
 # A garbled row comes alone. A run of them is a wrong unit or format, and skipping could hide gas.
 MAX_BAD_ROWS_RUNNING = 2
 
-_FULL_SCALE = {"adc10": 1024, "adc12": 4096}
 _LIMITS = {
     "time_s": (-1e10, 1e11),
     "temperature_c": (-60.0, 100.0),
@@ -68,7 +73,8 @@ class Recording:
         self._columns = columns = self._find_header(options.mapping)
         self._numbers, self._dates = Numbers(columns.delimiter), Dates(options.date_order)
         self._sensors = [
-            (position, *_unit(unit, options)) for position, unit in columns.sensors.values()
+            (position, *unit_scale(unit, options.load_kohm, options.supply_v))
+            for position, unit in columns.sensors.values()
         ]
         self._last_sensor = max(position for position, _ in columns.sensors.values())
         self._last_value = ""
@@ -165,7 +171,7 @@ class Recording:
             if len(cells) <= self._last_sensor or any(map(str.strip, cells[width:])):
                 raise CellError(f"{len(cells)} values where the header has {width}")
             cells += [""] * (width - len(cells))
-        if self._unterminated and _looks_cut(cells[self._last_sensor], self._last_value):
+        if self._unterminated and looks_cut(cells[self._last_sensor], self._last_value):
             raise CellError("it is cut off")
         self._last_value = cells[self._last_sensor]
         time_s, wall_time = self._time(cells)
@@ -258,28 +264,3 @@ class Recording:
     def _error(self, problem: str) -> UserError:
         stop = "" if problem.endswith("?") else "."
         return UserError(f"{self.path}, line {self._line_number}: {problem}{stop}")
-
-
-def _looks_cut(cell: str, cell_above: str) -> bool:
-    """Cut before its decimal mark, a number shrinks tenfold or more. Cut after it, hardly."""
-    whole_above = re.split("[.,]", cell_above)[0]
-    return not cell or (cell.strip().isdigit() and len(cell) < len(whole_above))
-
-
-def _unit(unit: str, options: ReadOptions) -> tuple[float, float, Callable[[float], float]]:
-    """The lowest and highest value of a unit, and its conversion to a fraction of the supply."""
-    load, supply = options.load_kohm, options.supply_v
-    if unit == "v":  # A little room for a meter's offset and a supply that runs high.
-        return -0.05, 1.1 * supply, lambda volts: min(max(volts / supply, 0.0), 1.0)
-    if unit == "kohm":
-        return 0.0, 1e9, lambda kohm: load / (load + kohm)
-    if unit == "raw":
-        return -1e300, 1e300, float
-    full_scale = _FULL_SCALE[unit]
-
-    def from_counts(counts: float) -> float:
-        if 0 < counts < NOMINAL_SUPPLY_V and counts % 1:
-            raise CellError(f"{counts:g} is no {unit} count; it looks like volts, or thousands")
-        return counts / full_scale
-
-    return 0, full_scale - 1, from_counts

@@ -1,14 +1,17 @@
-"""Numbers and dates as spreadsheets and serial monitors write them."""
+"""Numbers, units and dates as spreadsheets and serial monitors write them."""
 
 import math
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Literal
 
+from gaswatch.core.frames import NOMINAL_SUPPLY_V
 from gaswatch.errors import UserError
 
 DateOrder = Literal["dmy", "mdy"]
 
+_FULL_SCALE = {"adc10": 1024, "adc12": 4096}
 _BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _DAY_AND_MONTH = re.compile(r"([0-9]{1,2})([./-])([0-9]{1,2})\2[0-9]{2,4}\b")
@@ -96,3 +99,29 @@ class Dates:
                 raise UserError("could be day first or month first. Add --date-order dmy or mdy")
             self._order = "mdy" if second > 12 else "dmy"
         return self._order == "dmy"
+
+
+def looks_cut(cell: str, cell_above: str) -> bool:
+    """Cut before its decimal mark, a number shrinks tenfold or more. Cut after it, hardly."""
+    whole_above = re.split("[.,]", cell_above)[0]
+    return not cell or (cell.strip().isdigit() and len(cell) < len(whole_above))
+
+
+def unit_scale(
+    unit: str, load: float, supply: float
+) -> tuple[float, float, Callable[[float], float]]:
+    """The lowest and highest value of a unit, and its conversion to a fraction of the supply."""
+    if unit == "v":  # A little room for a meter's offset and a supply that runs high.
+        return -0.05, 1.1 * supply, lambda volts: min(max(volts / supply, 0.0), 1.0)
+    if unit == "kohm":
+        return 0.0, 1e9, lambda kohm: load / (load + kohm)
+    if unit == "raw":
+        return -1e300, 1e300, float
+    full_scale = _FULL_SCALE[unit]
+
+    def from_counts(counts: float) -> float:
+        if 0 < counts < NOMINAL_SUPPLY_V and counts % 1:
+            raise CellError(f"{counts:g} is no {unit} count; it looks like volts, or thousands")
+        return counts / full_scale
+
+    return 0, full_scale - 1, from_counts

@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import shutil
-import subprocess
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from gaswatch.core.frames import Heater
 from gaswatch.errors import UserError
 from gaswatch.formats import wire
 from gaswatch.service import ports
+from gaswatch.service.programs import run_program
 
 SKETCH = "gaswatch"
 DEBIAN_HARDWARE = Path("/usr/share/arduino/hardware")
@@ -24,7 +24,6 @@ _DEBIAN_PACKAGES = "arduino-builder arduino-core-avr gcc-avr avr-libc avrdude"
 _BUILD_TIMEOUT_S = 600
 _UPLOAD_TIMEOUT_S = 120
 _HELLO_TIMEOUT_S = 15
-_QUOTED_LINES = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +66,7 @@ def build(board: Board, heater: Heater, folder: Path) -> Path:
             f"the Arduino tools are not installed. Run: sudo apt install {_DEBIAN_PACKAGES} "
             "(or install arduino-cli and run: arduino-cli core install arduino:avr)"
         )
-    _run(command, _BUILD_TIMEOUT_S, "the sketch did not compile", remedy)
+    run_program(command, _BUILD_TIMEOUT_S, "the sketch did not compile", remedy)
     return output / f"{SKETCH}.ino.hex"
 
 
@@ -146,28 +145,9 @@ def _upload(board: Board, image: Path, port: str) -> None:
         "Check that the board is an Uno or Nano with an ATmega328P, and that nothing is wired to "
         "D0 or D1. Then flash again without --board; a failed upload does the board no harm."
     )
-    _run(command, _UPLOAD_TIMEOUT_S, f"the upload to {port} failed", remedy)
+    run_program(command, _UPLOAD_TIMEOUT_S, f"the upload to {port} failed", remedy)
 
 
 def _has_debian_tools() -> bool:
     programs = ("arduino-builder", "avr-g++", "avrdude")
     return all(map(shutil.which, programs)) and (DEBIAN_HARDWARE / "arduino/avr").is_dir()
-
-
-def _run(command: list[str], timeout_s: int, fault: str, remedy: str) -> None:
-    try:
-        subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-            timeout=timeout_s,
-            check=True,
-        )
-    except subprocess.TimeoutExpired:
-        raise UserError(f"{fault}: {command[0]} took over {timeout_s} s. {remedy}") from None
-    except subprocess.CalledProcessError as error:
-        said = [f"  {line}" for line in error.stdout.splitlines() if line.strip()]
-        lines = [f"{fault}. {command[0]} said:", *said[-_QUOTED_LINES:], remedy]
-        raise UserError("\n".join(lines)) from None

@@ -85,7 +85,7 @@ class Link:
             self._listen(name, port)
             problem = f"{name} sends no readings. Upload the sketch with gaswatch flash."
             if self.problem.text is None:
-                problem = f"{name} fell silent."
+                problem = f"{name} fell silent. Check the cable and the board's supply."
         except Exception as error:  # pyserial raises all sorts when a device goes away.
             problem = explain(name, error)
         self._close()
