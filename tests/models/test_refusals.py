@@ -36,6 +36,7 @@ def refusal(tmp_path, capsys):
         (["45,90,0,0"] * 8, "only clean air"),
         (METHANE + CO[:3], "too little data: co is in 3 steps"),
         (METHANE + CO[:1] * 4, "co is at one level only"),
+        (METHANE + [f"{kohm},90,0,{100 // kohm}" for kohm in (20, 15, 10, 5)], "cannot tell"),
         (METHANE + MIXED, "no sensor responds to co by itself"),
         (METHANE + [f"45,90,0,{ppm}" for ppm in (1, 2, 3, 4)], "no sensor responds to co"),
         (METHANE + CO[:2] + ["45,90,0,1", "45,90,0,2"], "co stands out from the noise in 2"),
@@ -43,6 +44,13 @@ def refusal(tmp_path, capsys):
 )
 def test_too_little_to_learn_from(refusal, tmp_path, steps, cause):
     assert cause in refusal(recording(tmp_path / "r.csv", steps))
+
+
+@pytest.mark.parametrize("scale", [0, 1e290])
+def test_raw_values_that_are_flat_or_vast(refusal, tmp_path, scale):
+    rows = "".join(f"{n},{n * scale},{n % 2 * n}\n" for n in range(20))
+    (tmp_path / "r.csv").write_text(f"time_s,a_1_raw,ch4_ppm\n{rows}")
+    assert "must vary" in refusal(str(tmp_path / "r.csv"))
 
 
 def test_no_labels(refusal, tmp_path):

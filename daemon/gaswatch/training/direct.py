@@ -18,6 +18,7 @@ from gaswatch.core.inference.forest import MAX_DEPTH
 from gaswatch.core.inference.kernel import Svr
 from gaswatch.core.inference.linear import Affine
 from gaswatch.training import export
+from gaswatch.training.naming import require_skill
 from gaswatch.training.options import DEFAULT_METHOD, PAIRING_METHOD
 from gaswatch.training.pairing import fit_pairing_svm
 from gaswatch.training.ranges import fit_band
@@ -49,8 +50,9 @@ def fit_direct(
     if method == PAIRING_METHOD:
         # Raw values have no gate to keep clean air away, so it is a class.
         lesson = nameable if facts.raw else nameable.select(past_gate(nameable, facts))
-        projection = Affine(np.eye(len(lesson.types)), np.zeros(len(lesson.types)))
-        classifier = fit_pairing_svm(lesson, tuner)
+        scale = 1 / lesson.volts.std() if facts.raw else 1.0
+        projection = Affine(scale * np.eye(len(lesson.types)), np.zeros(len(lesson.types)))
+        classifier = fit_pairing_svm(dataclasses.replace(lesson, volts=scale * lesson.volts), tuner)
     else:
         each, every_row = _CLASSIFIER_ROWS // len(set(nameable.names)), np.ones(len(nameable), bool)
         lesson = nameable.select(thin(nameable, every_row, each, tuner.random))
@@ -80,6 +82,7 @@ def _fit_svm(lesson: Samples, _: TrainedModel, tuner: Tuner) -> tuple[Affine, Cl
     )
     folds = folds_of(inputs, classes, split(lesson, tuner.tuning.folds).held_out)
     search = tuner.tune("SVM", SVC_TASK, folds)
+    require_skill(search, classes)
     return projection, export.export_svc(
         SVC_TASK.fit(inputs, classes, search.c, gamma=search.gamma)
     )

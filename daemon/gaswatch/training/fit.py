@@ -31,6 +31,7 @@ from gaswatch.training.tuning import Tuner
 
 _SETTLED_ROWS_EACH = 1000
 _NAMING_ROWS = 1400
+_SPREADS = (1e-15, 1e15)
 # The start of a step still shows the step before it.
 _NAMEABLE_AFTER = 0.25
 
@@ -61,6 +62,11 @@ def _require_enough(samples: Samples) -> None:
         raise UserError(
             f"a single class: the labelled rows hold {found}, so there is nothing to tell apart. "
             "Record a second gas too. To correct the ppm of one gas, use gaswatch calibrate span."
+        )
+    if not _SPREADS[0] < np.ptp(samples.volts, axis=0).max() < _SPREADS[1]:
+        raise UserError(
+            f"the sensors' values must vary by between {_SPREADS[0]:g} and {_SPREADS[1]:g}. "
+            "Check the columns, or scale the raw values."
         )
     for name in names:
         rows = samples.names == name

@@ -9,7 +9,9 @@ from gaswatch.core.inference.arrays import Array
 from gaswatch.core.inference.base import gases_in
 from gaswatch.core.inference.kernel import Svc
 from gaswatch.core.inference.prototypes import Prototypes
+from gaswatch.core.inference.provenance import Search
 from gaswatch.core.inference.voting import pairings
+from gaswatch.errors import UserError
 from gaswatch.training.curves import HIGHEST_FLOOR, TYPES_FOR_REDUNDANCY
 from gaswatch.training.export import export_svc
 from gaswatch.training.samples import Samples
@@ -18,6 +20,7 @@ from gaswatch.training.tuning import Task, Tuner, folds_of
 
 TASK = Task(c_range=(3, 1000), gamma_range=(0.05, 1))
 
+_WORST_SHARE_OF_GUESSING = 0.6
 _POINTS = 1400
 _GAIN_SPREAD_OF_ONE_BOARD, _WIDEST_GAIN_SPREAD = 0.5, 0.3
 _NUMB_CHANCE = 0.05
@@ -39,7 +42,17 @@ def fit_svc(samples: Samples, classes: Array, floors: Array, usual: Array, tuner
     points, rows = np.arcsinh(responses[distinct] / usual), rows[distinct]
     held_out = split(samples.select(rows), tuner.tuning.folds).held_out
     search = tuner.tune("SVM", TASK, folds_of(points, classes[rows], held_out))
+    require_skill(search, classes[rows])
     return export_svc(TASK.fit(points, classes[rows], search.c, gamma=search.gamma))
+
+
+def require_skill(search: Search, classes: Array) -> None:
+    guessing = 1 - np.bincount(classes).max() / len(classes)
+    if search.history[-1] > _WORST_SHARE_OF_GUESSING * guessing:
+        raise UserError(
+            "these sensors cannot tell the gases apart: on held-out data the model is little "
+            "better than a guess. Check the labels, and that each gas reached the sensors."
+        )
 
 
 def _as_on_other_boards(samples: Samples, rows: Array, random: np.random.Generator) -> Array:
