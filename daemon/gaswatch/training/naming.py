@@ -18,12 +18,12 @@ from gaswatch.training.samples import Samples
 from gaswatch.training.selection import split
 from gaswatch.training.tuning import Task, Tuner, folds_of
 
-TASK = Task(c_range=(3, 1000), gamma_range=(0.05, 1))
+TASK = Task(c_range=(3, 1000), gamma_range=(0.1, 1))
 
 _WORST_SHARE_OF_GUESSING = 0.6
 _POINTS = 1400
-_GAIN_SPREAD_OF_ONE_BOARD, _WIDEST_GAIN_SPREAD = 0.5, 0.3
-_NUMB_CHANCE = 0.05
+_GAIN_SPREAD_OF_ONE_BOARD, _WIDEST_GAIN_SPREAD = 0.5, 0.2
+_NUMB_CHANCE = 0.08
 _WEAKEST_SHARE = 0.1
 _MIXTURE_CLEARANCE = 0.25
 
