@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 MEASURE := $(BIN)/python -m benchmarks
 
 AVR_PACKAGES := arduino-builder arduino-core-avr avr-libc avrdude gcc-avr

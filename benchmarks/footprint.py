@@ -123,8 +123,8 @@ def latencies_ms(folder, subscriber, command, prefix):
                 lambda: [it.at for it in subscriber.heard if it.topic == f"{prefix}/lab/alarm/ch4"]
             )
             found.append(1000 * (arrivals[0] - sent))
-            send(0)
-            send(0)
+            for _ in range(3):  # One to fall, and two to stay down for long enough to clear.
+                send(0)
             port._listen(0)
     return found
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from statistics import median
 
 from gaswatch.core.baseline import LEARNABLE_RESPONSE, Baseline
-from gaswatch.core.health import Health, is_calm
+from gaswatch.core.health import Health, accord
 from gaswatch.core.memory import Memory
-from gaswatch.core.physics import HIGHEST_CLEAN_LEVEL, LOWEST_CLEAN_LEVEL
+from gaswatch.core.physics import ADC_STEP, HIGHEST_CLEAN_LEVEL, LOWEST_CLEAN_LEVEL
 from gaswatch.core.sensor import Sensor
 from gaswatch.core.warmup import WarmUp, unexplained
 
@@ -20,7 +20,7 @@ _LONGEST_BLOCK_S = 600.0
 _PAIR_TOLERANCE = 0.15
 _SPIKE = 0.1
 _AIRING_AFTER_GAS_S = 6 * 3600.0
-_RECENT_SAMPLES = 8
+_RECENT_SAMPLES, _RISING_COUNTS = 8, 3
 _TREND_S, _FALLING_PER_S = 8.0, 0.015
 _GATE_CLOSES_AT = 0.8  # Of where it opens, so that a faint response does not flicker.
 
@@ -56,7 +56,8 @@ class Bank:
         """Between the last two samples."""
         self._checks_left = 0 if starts_clean else 3
         self._health: list[Health] = []
-        self._calm = self._all_cold = False
+        self._accord: str | None = None
+        self._all_cold = False
         self._block_start_s = 0.0
         self._trend_from = -math.inf, 0.0
         self._gas_at_s = -math.inf
@@ -69,7 +70,7 @@ class Bank:
             if stored:
                 self._checks_left = 0
         self._health = [Health(sensor, sensor.key in memory.numb) for sensor in self.sensors]
-        self._calm = self._all_cold = False
+        self._accord, self._all_cold = None, False
 
     def numb_keys(self) -> list[str]:
         pairs = zip(self.sensors, self._health, strict=True)
@@ -116,6 +117,15 @@ class Bank:
             sensor.dead = "cold"
         return not sensor.dead
 
+    @property
+    def rising(self) -> bool:
+        """Within the samples that `recent` holds."""
+        (_, oldest), (_, newest) = self.recent[0], self.recent[-1]
+        for sensor in self.voters:
+            if newest[sensor.index] - oldest[sensor.index] > _RISING_COUNTS * ADC_STEP:
+                return True
+        return False
+
     def _note_trend(self, now: float) -> None:
         since, before = self._trend_from
         offset = vote([sensor.offset for sensor in self.voters])
@@ -126,8 +136,8 @@ class Bank:
 
     def _vote(self, live: list[Sensor], now: float) -> None:
         responses = [sensor.response for sensor in live]
-        was_calm, self._calm = self._calm, all(map(is_calm, self.sensors))
-        if was_calm and self._calm:  # Nearly every frame, and no verdict can change in it.
+        before, self._accord = self._accord, accord(self.sensors, responses)
+        if before and before == self._accord:  # Nearly every frame.
             self.response = vote(responses)
             return
         middle = median(responses) if len(live) >= 3 else None
@@ -146,7 +156,7 @@ class Bank:
         live = [sensor for sensor in self.sensors if not sensor.dead and sensor.block_count]
         for health in self._health:
             health.judge_block(live)
-        self._calm = False
+        self._accord = None
         in_gas = self.response is not None and self.response >= self.gate
         for sensor in self.sensors:
             if sensor.baseline is None or not (

@@ -40,6 +40,7 @@ class Conditioner:
         starts_clean: bool = False,
     ) -> None:
         self.warm_up = WarmUp(warm or starts_clean or layout.raw)
+        self.has_heard_weather = False
         self.banks: dict[str, Bank] = {}
         self._layout = layout
         self._values: tuple[float, ...] = ()
@@ -179,7 +180,7 @@ class Conditioner:
     def _follow_climate(self, frame: Frame) -> None:
         """Only a change between two fresh values counts, so a source may come and go freely."""
         before, now = self._climate, (frame.temperature_c, frame.humidity_pct)
-        self._climate = now
+        self._climate, self.has_heard_weather = now, True
         after = tuple(old if new is None else new for old, new in zip(before, now, strict=True))
         before_known = tuple(a if b is None else b for b, a in zip(before, after, strict=True))
         for kind, bank in self.banks.items():

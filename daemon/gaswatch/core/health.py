@@ -18,10 +18,15 @@ _LIVELY_SHARE = 1 / 3
 _SHORT_JUMPS_FROM_BELOW = 1.0
 
 
-def is_calm(sensor: Sensor) -> bool:
-    """Sound and in clean air. Sensors that all are cannot be far enough apart to disagree."""
-    troubled = sensor.fault or sensor.dead or sensor.noisy or sensor.railed
-    return not troubled and _ALL_FALLING < sensor.response < _NEARLY_CLEAN
+def accord(sensors: Sequence[Sensor], responses: Sequence[float]) -> str | None:
+    """`air` or `gas`, if all are sound and close together there. While it lasts, verdicts stand."""
+    for sensor in sensors:
+        if sensor.fault or sensor.dead or sensor.noisy or sensor.railed:
+            return None
+    low, high = min(responses), max(responses)
+    if low > _ALL_FALLING and high < _NEARLY_CLEAN:
+        return "air"
+    return "gas" if low >= _SHORT_JUMPS_FROM_BELOW and high - low < _TOLERANCE else None
 
 
 class Health:

@@ -122,10 +122,10 @@ class Reader:
     def _widen(self, bounds: Bounds, gas: str, bank: Bank) -> Bounds:
         """An alarm allows for more gas than the published figure shows."""
         at_least = bounds.at_least
-        if at_least and bank.response and bank.past_gate:
-            forecasting = gas == METHANE and self._lag_compensation
+        forecasting = gas == METHANE and self._lag_compensation and bank.rising
+        if at_least and bank.response and (forecasting or self._conditioner.has_heard_weather):
             response = vote([self._keenest(sensor, bank, forecasting) for sensor in bank.voters])
-            if response > bank.response:
+            if bank.past_gate and response > bank.response:
                 at_least *= self._curves[gas].ppm(response) / self._curves[gas].ppm(bank.response)
         # Cooling heaters pass through "clean" on their way down, so wait until the fall ends.
         at_most = math.inf if bank.falling else max(at_least, bounds.at_most)
