@@ -63,7 +63,7 @@ def test_a_young_baseline_that_falls_very_far_is_reported_for_good():
     bench, fallen = Bench(), {"mq4": -2.5}
     bench.shifted(3 * DAY, fallen, every=MINUTE)
     assert "ok" not in {state.status for state in bench.states[-200:]}
-    assert bench.states[302].ppm["ch4"] is None
+    assert bench.states[303].ppm["ch4"] is None
 
 
 def test_drift_past_a_plausible_bound_asks_for_calibration():

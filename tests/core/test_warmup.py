@@ -96,6 +96,14 @@ def test_heaters_that_cool_during_a_leak_do_not_clear_its_alarm(cooling_s, age_s
     assert (bench.state.status, bench.alarms) == ("fault", [])
 
 
+def test_one_low_row_in_a_sparse_recording_is_no_fault():
+    bench = Bench()
+    bench.run(3 * DAY, every=10 * MINUTE)
+    bench.shifted(MINUTE, {"mq4": -2}, every=MINUTE)
+    bench.run(5 * MINUTE, every=MINUTE)
+    assert {state.status for state in bench.states} == {"ok"}
+
+
 def test_an_element_that_starts_at_a_high_resistance_is_not_the_first_baseline():
     bench = Bench(warm=False)
     for fall in (-5, -4, -3, -2, -1):

@@ -113,7 +113,8 @@ class Bank:
         """Set the sensor's offset, and say whether it is warm enough to count."""
         baseline = sensor.baseline or self._guess_baseline(sensor)
         sensor.offset = sensor.level - baseline.ambient
-        if baseline.is_cold_at(sensor.level):
+        was_far_below, sensor.far_below = sensor.far_below, baseline.is_cold_at(sensor.level)
+        if was_far_below and sensor.far_below:  # Once may be a spike that had no neighbours.
             sensor.dead = "cold"
         return not sensor.dead
 

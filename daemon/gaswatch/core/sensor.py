@@ -26,7 +26,7 @@ class Sensor:
 
         self.fraction: float | None = None
         self.level = 0.0
-        self.railed = False
+        self.railed = self.far_below = False
         self.dead: str | None = None
         """Why its level means nothing, if it does not."""
         self.noisy = False
