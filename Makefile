@@ -39,7 +39,7 @@ models: .venv/.extras
 		mv build/card.md models/mq4-mq7-$$heater.md; \
 	done
 
-# `make -k benchmark` and `make -k soak` go on after one that misses its limit.
+# With `make -k`, these go on after a run that fails.
 benchmark: $(addprefix measure-,footprint command_speed lag inference_speed accuracy span_gain \
 	training_speed data_commands dashboard_fleet)
 

@@ -103,20 +103,26 @@ def power_law_error(folder, gas):
     return min(map(np.mean, errors.values()))
 
 
-def mixture_figures(folder, options):
+def mixture_scores(folder, options):
+    """The accuracy, and for each component its R² given the true class, and as it was named."""
     folds = list(leave_each_group_out(folder / "mixture-steps.csv", options))
     answers = join([answers for _, _, answers in folds])
-    figures = {"Mixture class": f"{answers.accuracy:.1%}"}
+    r_squareds = []
     for name, gas in COMPONENTS:
         given_class = [
             model.regressors[name][gas].predict(samples.volts[samples.names == name])
             for samples, model, _ in folds
         ]
         rows = answers.select(answers.true_names == name)
-        given, as_named = (
-            r_squared(np.concatenate(given_class), rows.ppm_of(gas)),
-            rows.gas_score(gas).r2,
-        )
+        given = r_squared(np.concatenate(given_class), rows.ppm_of(gas))
+        r_squareds.append((given, rows.gas_score(gas).r2))
+    return answers.accuracy, r_squareds
+
+
+def mixture_figures(folder, options):
+    accuracy, r_squareds = mixture_scores(folder, options)
+    figures = {"Mixture class": f"{accuracy:.1%}"}
+    for (name, gas), (given, as_named) in zip(COMPONENTS, r_squareds, strict=True):
         title = f"R² {gas} {'alone' if name == gas else 'mixed'}: class given, as named"
         figures[title] = f"{given:.3f}, {as_named:.3f}"
     return figures

@@ -1,4 +1,4 @@
-"""Random faults against the real daemon and Mosquitto, each while a simulated leak comes or goes.
+"""Breaks something around a live daemon, at random, each time that a simulated leak comes or goes.
 
 Fails if an event is lost or out of order, if readings take over 5 s to return after a fault ends,
 or if a silent board takes over 10 s to be published as a fault.

@@ -1,6 +1,6 @@
 """Time and peak memory of import, export, evaluate and replay --plot, on generated inputs.
 
-Each runs as users run it, on a usual input and on one ten times larger.
+Each runs as users run it, at an everyday size and at tenfold.
 """
 
 import os

@@ -23,7 +23,7 @@ from tests.support.mosquitto import Mosquitto
 from tests.support.processes import DaemonProcess
 
 DAY = 86400
-MOST_GROWTH_MB, MOST_WRITES_MB_A_DAY = 2, 10
+MOST_GROWTH_MB, MOST_WRITES_MB_A_DAY = 1, 10
 
 
 def run_daemon(config):
@@ -75,7 +75,8 @@ def main():
         written_mb[half - 1] / half,
         (written_mb[-1] - written_mb[half - 1]) / (days - half),
     )
-    growth = resident_mb[-1] - resident_mb[0]
+    # The first leak pages in the numerical code, once.
+    growth = resident_mb[half - 1] - resident_mb[0] + resident_mb[-1] - resident_mb[half]
     print(f"Simulated: {days} days")
     print(
         f"  resident: {resident_mb[0]:.1f} MB after a day, {resident_mb[half]:.1f} MB after "

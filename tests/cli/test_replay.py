@@ -1,4 +1,4 @@
-"""`gaswatch replay` with default settings and the shipped model. Most need the real recordings."""
+"""`gaswatch replay` as it comes. Most of these need the real recordings."""
 
 import json
 

@@ -66,7 +66,7 @@ def test_a_young_baseline_that_falls_very_far_is_reported_for_good():
     assert bench.states[303].ppm["ch4"] is None
 
 
-def test_drift_past_a_plausible_bound_asks_for_calibration():
+def test_a_sensor_that_has_drifted_far_wants_a_zero():
     bench = Bench()
     bench.run(3 * DAY, every=STEP)
     for step in range(20 * DAY // STEP):

@@ -106,6 +106,13 @@ def test_a_spike_after_a_missing_value_or_a_gap_is_no_alarm(gap_s, before):
     assert {state.alarms["ch4"] for state in states} == {"clear"}
 
 
+def test_methane_that_masks_co_does_not_clear_its_alarm():
+    bench = Bench()
+    assert bench.seconds_to("co", limit=120 * MINUTE, co=60)
+    state = bench.shifted(10 * MINUTE, {"mq4": 2.3, "mq7": 1.3})
+    assert (state.gas, state.alarms["co"]) == ("ch4", "alarm")
+
+
 def test_thresholds_can_be_set():
     bench = Bench(settings=Settings(MethaneSettings(100, 200, 9000)))
     assert bench.run(3 * MINUTE, ch4=600)[-1].alarms["ch4"] == "alarm"

@@ -1,15 +1,17 @@
 """Three sensors vote, and one that fails is named and left out."""
 
+from typing import get_args
+
 import pytest
 
-from gaswatch.simulation.board import FAILURES
+from gaswatch.simulation.board import Failure
 from tests.support.bench import MINUTE, Bench
 
 LEAKS = {"mq4_2": ("ch4", 4000), "mq7_2": ("co", 400)}
 MQ4S, MQ7S = ("mq4_1", "mq4_2", "mq4_3"), ("mq7_1", "mq7_2", "mq7_3")
 
 
-@pytest.mark.parametrize("failure", FAILURES)
+@pytest.mark.parametrize("failure", get_args(Failure))
 @pytest.mark.parametrize("name", LEAKS)
 def test_one_failed_sensor_raises_no_alarm_hides_no_leak_and_is_taken_back(name, failure):
     gas, ppm = LEAKS[name]
@@ -54,7 +56,7 @@ def test_healthy_sensors_are_never_accused(seed, maker):
 @pytest.mark.parametrize(
     ("lost", "blind_to", "gas", "ppm"), [(MQ4S, "ch4", "co", 400), (MQ7S, "co", "ch4", 4000)]
 )
-def test_with_one_type_lost_the_other_still_watches(lost, blind_to, gas, ppm):
+def test_losing_a_type_leaves_the_other_at_work(lost, blind_to, gas, ppm):
     bench = Bench()
     for name in lost:
         bench.board.fail(name, "open")

@@ -4,7 +4,10 @@ import pytest
 from msgspec.structs import replace
 
 from gaswatch.core.calibration import measure_zero
+from gaswatch.core.detector import Detector
+from gaswatch.core.frames import STANDARD_CHANNELS, Frame, Layout
 from gaswatch.errors import UserError
+from gaswatch.formats.model_file import shipped_model
 from gaswatch.simulation.air import Air
 from tests.support.bench import DAY, HOUR, MINUTE, Bench
 
@@ -25,7 +28,7 @@ def test_a_cold_start_gives_no_figure_and_no_alarm_until_it_is_warm(seed, heater
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(("gas", "ppm"), [("ch4", 10_000), ("co", 800)])
-def test_power_returning_to_a_room_full_of_gas_alarms_during_warm_up(seed, gas, ppm):
+def test_a_cold_start_in_thick_gas_alarms_without_waiting(seed, gas, ppm):
     bench = Bench(seed)
     bench.board.cut_power(HOUR)
     bench.restart()
@@ -102,6 +105,30 @@ def test_one_low_row_in_a_sparse_recording_is_no_fault():
     bench.shifted(MINUTE, {"mq4": -2}, every=MINUTE)
     bench.run(5 * MINUTE, every=MINUTE)
     assert {state.status for state in bench.states} == {"ok"}
+
+
+@pytest.mark.parametrize(("die_at_s", "dead_for_s"), [(0, 90), (0, HOUR), (900, HOUR)])
+def test_heaters_that_are_off_at_the_first_start_are_a_fault_and_then_warm_up(die_at_s, dead_for_s):
+    bench = Bench(warm=False)
+    bench.run(die_at_s)
+    assert bench.shifted(dead_for_s, {"mq4": -6, "mq7": -6}).status == "fault"
+    for fall in (-4, -3, -2, -1):
+        bench.shifted(2, {"mq4": fall, "mq7": fall})
+    assert bench.state.status == "warming"
+    assert (bench.run(40 * MINUTE)[-1].status, bench.state.gas, bench.alarms) == ("ok", "none", [])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_heaters_that_are_switched_on_after_the_board_are_no_leak(seed):
+    bench = Bench(seed, warm=False)
+    bench.shifted(90, {"mq4": -4.5, "mq7": -4.5})
+    assert (bench.run(40 * MINUTE)[-1].status, bench.state.gas, bench.alarms) == ("ok", "none", [])
+
+
+def test_parts_that_conduct_less_than_any_heated_part_are_cold_and_not_clean_air():
+    detector = Detector(Layout(STANDARD_CHANNELS), shipped_model("constant"), warm=True)
+    states = [detector.feed(Frame(2.0 * n, (10 / 2510,) * 6))[-1] for n in range(100)]
+    assert {(state.status, state.ppm["ch4"]) for state in states} == {("fault", None)}
 
 
 def test_an_element_that_starts_at_a_high_resistance_is_not_the_first_baseline():

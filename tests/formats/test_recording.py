@@ -46,6 +46,7 @@ def essentials(rows):
         "Kitchen, 3 March\n,,,\n\n" + CLEAN,
         ("Küche 20 °C\n" + CLEAN).encode("cp1252"),
         CLEAN.upper(),
+        CLEAN.replace("ch4_ppm", "Methane (ppm)"),
         CLEAN.replace("time_s,mq4_1_v", "Time (s),MQ-4 1 (V)"),
         CLEAN.replace("\n", "\n\n,,,\n"),
         CLEAN.replace("\n", ",,\n"),

@@ -1,30 +1,40 @@
-"""Real sensors, on a board or block left out of training. benchmarks/accuracy.py does them all."""
+"""Real sensors, with each board or block left out of training in turn, and default options."""
 
 import numpy as np
 
-from benchmarks.accuracy import FOUR_GASES, PLATEAU_S, at, leave_each_group_out
+from benchmarks.accuracy import (
+    FIRST_IN_GAS_S,
+    FOUR_GASES,
+    PLATEAU_S,
+    TWO_GASES,
+    at,
+    mixture_scores,
+    twin_answers,
+)
 from gaswatch.training.options import Options
-from tests.support.training import QUICK
 
 
-def first_left_out(path, gases=None):
-    return next(leave_each_group_out(path, Options(tuning=QUICK), gases))[2]
+def test_methane_or_co_is_always_named_right(recordings):
+    answers = twin_answers(recordings, Options(), TWO_GASES)
+    assert [at(answers, it, TWO_GASES).accuracy for it in (FIRST_IN_GAS_S, PLATEAU_S)] == [1, 1]
 
 
-def test_four_gases_on_another_board(recordings):
-    answers = at(first_left_out(recordings / "twin-arrays.csv"), PLATEAU_S, FOUR_GASES)
+def test_four_gases_are_named_and_measured_within_honest_ranges(recordings):
+    answers = at(twin_answers(recordings, Options(), FOUR_GASES), PLATEAU_S, FOUR_GASES)
     assert answers.accuracy >= 0.96
-    for gas in ("ch4", "co"):
+    for gas, most in (("ch4", 0.085), ("co", 0.25)):
         score = answers.gas_score(gas)
-        assert score.mean_error < min(score.power_law_error, 0.25)
+        assert score.mean_error <= most
+        assert 0.85 <= score.coverage <= 0.96
 
 
 def test_a_gas_left_out_of_training_is_unknown(recordings):
-    answers = first_left_out(recordings / "twin-arrays.csv", ("ch4", "co", "ethylene"))
+    answers = twin_answers(recordings, Options(), ("ch4", "co", "ethylene"))
     assert np.mean(at(answers, PLATEAU_S, ["ethanol"]).names == "unknown") >= 0.8
 
 
-def test_mixtures_of_raw_values(recordings):
-    answers = first_left_out(recordings / "mixture-steps.csv")
-    assert answers.accuracy >= 0.94
-    assert answers.gas_score("ch4").r2 > 0.9
+def test_mixtures_are_named_and_measured_no_worse_than_by_a_grid_tuned_svr(recordings):
+    accuracy, r_squareds = mixture_scores(recordings, Options())
+    assert accuracy >= 0.98
+    for (given_class, _), least in zip(r_squareds, (0.993, 0.920, 0.939, 0.718), strict=True):
+        assert given_class >= least

@@ -175,6 +175,15 @@ def test_a_wrong_password_or_an_unverified_broker_is_explained(tmp_path, secured
     assert "s3cret" not in daemon.log.read_text()
 
 
+def test_a_model_that_could_never_alarm_on_methane_is_a_fault(tmp_path, broker, subscriber, board):
+    labelled, model = tmp_path / "labelled.csv", tmp_path / "own.npz"
+    gaswatch("simulate", "--scenario", "training", "--boards", "3", "--output", labelled)
+    gaswatch("train", labelled, "--map", "ch4_ppm=lpg_ppm", "--output", model, check=True)
+    with DaemonProcess(tmp_path, broker.port, model=str(model)):
+        state = subscriber.wait_for("state", lambda it: it["sensors"])
+    assert (state["status"], state["faults"]) == ("degraded", ["ch4:untrained"])
+
+
 def test_the_board_s_clock_runs_on_across_a_wrap_a_repeat_and_a_reset():
     clock, wrap = BoardClock(), wire.UPTIME_WRAP_MS
     course = [

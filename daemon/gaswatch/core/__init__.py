@@ -1,1 +1,1 @@
-"""Frames and ticks in, immutable events out. No I/O, clock or thread."""
+"""Detection as pure computation, which the daemon, replay and training all share."""

@@ -1,14 +1,14 @@
-"""The sensors of one type: their baselines, their vote and its FDS gate."""
+"""The sensors of one type: their vote, its trend and its FDS gate."""
 
 import math
 from collections import deque
 from collections.abc import Sequence
 from statistics import median
 
-from gaswatch.core.baseline import LEARNABLE_RESPONSE, Baseline
 from gaswatch.core.health import Health, accord
+from gaswatch.core.keeper import Keeper
 from gaswatch.core.memory import Memory
-from gaswatch.core.physics import ADC_STEP, HIGHEST_CLEAN_LEVEL, LOWEST_CLEAN_LEVEL
+from gaswatch.core.physics import ADC_STEP
 from gaswatch.core.sensor import Sensor
 from gaswatch.core.warmup import WarmUp, unexplained
 
@@ -18,8 +18,6 @@ _BLOCK_S = 60.0
 # Nothing was seen during a gap, so a baseline gets no credit for most of it.
 _LONGEST_BLOCK_S = 600.0
 _PAIR_TOLERANCE = 0.15
-_SPIKE = 0.1
-_AIRING_AFTER_GAS_S = 6 * 3600.0
 _RECENT_SAMPLES, _RISING_COUNTS = 8, 3
 _TREND_S, _FALLING_PER_S = 8.0, 0.015
 _GATE_CLOSES_AT = 0.8  # Of where it opens, so that a faint response does not flicker.
@@ -39,7 +37,6 @@ class Bank:
     def __init__(
         self, sensor_type: str, sensors: Sequence[Sensor], cycled: bool, starts_clean: bool
     ) -> None:
-        self.sensor_type = sensor_type
         self.sensors = sensors
         self.cycled = cycled
         self.voters: list[Sensor] = []
@@ -54,23 +51,16 @@ class Bank:
         self.sampled_at_s: float | None = None
         self.interval_s = 0.0
         """Between the last two samples."""
-        self._checks_left = 0 if starts_clean else 3
+        self._keeper = Keeper(sensor_type, sensors, starts_clean)
         self._health: list[Health] = []
         self._accord: str | None = None
-        self._all_cold = False
         self._block_start_s = 0.0
         self._trend_from = -math.inf, 0.0
-        self._gas_at_s = -math.inf
 
     def restore(self, memory: Memory) -> None:
-        for sensor in self.sensors:
-            stored = memory.baselines.get(sensor.key)
-            sensor.baseline = None if stored is None else Baseline(stored)
-            sensor.start_block()
-            if stored:
-                self._checks_left = 0
+        self._keeper.restore(memory)
         self._health = [Health(sensor, sensor.key in memory.numb) for sensor in self.sensors]
-        self._accord, self._all_cold = None, False
+        self._accord = None
 
     def numb_keys(self) -> list[str]:
         pairs = zip(self.sensors, self._health, strict=True)
@@ -81,12 +71,7 @@ class Bank:
         self.recent.append((now, values))
         for sensor in self.sensors:
             sensor.read(values[sensor.index], despike)
-        if self._checks_left:
-            self._check_first_guesses(despike, warm_up)
-        live = [sensor for sensor in self.sensors if not sensor.dead and self._measure(sensor)]
-        if self._all_cold and live:
-            warm_up.restart()
-        self._all_cold = not live and any(map(_has_lost_its_heat, self.sensors))
+        live = self._keeper.measure(self.response, now, warm_up, despike)
         excess = warm_up.excess
         for sensor in live:
             offset = sensor.offset
@@ -109,15 +94,6 @@ class Bank:
         self.interval_s, self.sampled_at_s = now - self.sampled_at_s, now
         return streaming or self.interval_s <= _DESPIKE_WITHIN_S
 
-    def _measure(self, sensor: Sensor) -> bool:
-        """Set the sensor's offset, and say whether it is warm enough to count."""
-        baseline = sensor.baseline or self._guess_baseline(sensor)
-        sensor.offset = sensor.level - baseline.ambient
-        was_far_below, sensor.far_below = sensor.far_below, baseline.is_cold_at(sensor.level)
-        if was_far_below and sensor.far_below:  # Once may be a spike that had no neighbours.
-            sensor.dead = "cold"
-        return not sensor.dead
-
     @property
     def rising(self) -> bool:
         """Within the samples that `recent` holds."""
@@ -132,8 +108,6 @@ class Bank:
         offset = vote([sensor.offset for sensor in self.voters])
         self.falling = before - offset > _FALLING_PER_S * (now - since)
         self._trend_from = now, offset
-        if (self.response or 0.0) > LEARNABLE_RESPONSE:
-            self._gas_at_s = now
 
     def _vote(self, live: list[Sensor], now: float) -> None:
         responses = [sensor.response for sensor in live]
@@ -159,10 +133,8 @@ class Bank:
             health.judge_block(live)
         self._accord = None
         in_gas = self.response is not None and self.response >= self.gate
-        for sensor in self.sensors:
-            if sensor.baseline is None or not (
-                sensor in self.voters or self._may_be_airing(sensor, now)
-            ):
+        for sensor in self._keeper.pupils(self.voters, self.response, now):
+            if not (sensor.baseline and sensor.block_count):
                 continue
             level = sensor.block_sum / sensor.block_count
             if warming:
@@ -176,50 +148,7 @@ class Bank:
             sensor.start_block()
         self._set_gate()
 
-    def _may_be_airing(self, sensor: Sensor, now: float) -> bool:
-        """A young baseline may have been bad air, if all fall together to a plausible level.
-
-        Not soon after real gas, though, where taking dead heaters for clean air would end an
-        alarm. A baseline that was only a guess is excepted: it was never seen as clean air.
-        """
-        baseline, kind = sensor.baseline, self.sensor_type
-        return (
-            sensor.dead == "cold"
-            and baseline is not None
-            and baseline.burning_in
-            and (self.response is None or self.response < -_SPIKE)
-            and sensor.level > LOWEST_CLEAN_LEVEL.get(kind, -math.inf)
-            and (
-                now - self._gas_at_s > _AIRING_AFTER_GAS_S
-                or baseline.reference == HIGHEST_CLEAN_LEVEL.get(kind)
-            )
-        )
-
     def _set_gate(self) -> None:
         for sensor in self.sensors:
             sensor.set_gate()
         self.gate = median(sensor.gate for sensor in self.voters or self.sensors)
-
-    def _guess_baseline(self, sensor: Sensor) -> Baseline:
-        """A sensor that joins late must not take the gas that the others see for clean air."""
-        level = sensor.level - max(self.response or 0.0, 0.0)
-        highest = HIGHEST_CLEAN_LEVEL.get(self.sensor_type, math.inf)
-        baseline = Baseline.first_guess(min(level, highest))
-        if not sensor.railed:
-            sensor.baseline = baseline
-        return baseline
-
-    def _check_first_guesses(self, despike: bool, warm_up: WarmUp) -> None:
-        """The first sample may have been a spike, or of an element that was not yet hot."""
-        if not despike:
-            self._checks_left = 0
-            return
-        if not warm_up.just_switched_on:
-            self._checks_left -= 1
-        for sensor in self.sensors:
-            if sensor.baseline and abs(sensor.level - sensor.baseline.ambient) > _SPIKE:
-                sensor.baseline, self.response = None, None
-
-
-def _has_lost_its_heat(sensor: Sensor) -> bool:
-    return sensor.dead == "cold" and not (sensor.baseline and sensor.baseline.burning_in)

@@ -47,7 +47,9 @@ class Health:
         """Set the sensor's fault. `middle` is the median response, if three can give one."""
         sensor = self._sensor
         if sensor.dead:
-            sensor.fault = "noisy" if sensor.noisy and sensor.dead == "cold" else sensor.dead
+            # A loose or noisy wire dips in and out of `cold`, which is no new fault each time.
+            if not (sensor.dead == "cold" and sensor.fault in ("open", "noisy")):
+                sensor.fault = sensor.dead
             return
         if sensor.railed:
             self._shorted = self._shorted or self._jumped_alone(live)

@@ -17,7 +17,7 @@ CYCLED_TYPE = "mq7"
 # No MQ part is this conductive in clean air, so a first start in thick gas is not learned.
 HIGHEST_CLEAN_LEVEL = {"mq4": -math.log(5.0), "mq7": -math.log(5.0)}
 # Nor, while heated, this resistive.
-LOWEST_CLEAN_LEVEL = {"mq4": -math.log(500.0), "mq7": -math.log(1500.0)}
+LOWEST_CLEAN_LEVEL = {"mq4": -math.log(1000.0), "mq7": -math.log(2000.0)}
 
 # Hanwei's datasheet plots: resistance relative to 20 °C and 33 % RH.
 _CLIMATE_C = (-10.0, 5.0, 20.0, 50.0)

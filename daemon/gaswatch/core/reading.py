@@ -99,7 +99,7 @@ class Reader:
             # Some could hide below the gate, or under another gas's response.
             hidden = self._curves[gas].ppm(max(bank.response, bank.gate))
             reading.ppm[gas], reading.ppm_range[gas] = 0.0, (0.0, hidden)
-            reading.bounds[gas] = CLEAN
+            reading.bounds[gas] = Bounds(0.0, hidden) if bank.past_gate else CLEAN
 
     def _credit_heater_cycle(self, reading: Reading, now: float) -> None:
         bank = self._banks.get(CO)

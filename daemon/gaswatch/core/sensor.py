@@ -80,6 +80,11 @@ class Sensor:
     def corrected(self, response: float) -> float:
         return self.correction.apply(response) if self.correction else response
 
+    def forget_guess(self) -> None:
+        """Drop a baseline that has not yet seen a warm minute."""
+        if self.baseline and not self.baseline.age_s:
+            self.baseline = None
+
     def start_block(self) -> None:
         self.block_sum, self.block_count, self.block_changes = 0.0, 0, 0
         self.block_low, self.block_high = math.inf, -math.inf

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from gaswatch.demo.room import STORY, Room
 from gaswatch.formats.config import MqttConfig
+from gaswatch.formats.gas_titles import GAS_TITLES
 from gaswatch.formats.messages import SensorPayload, topic
 from gaswatch.formats.timeline import duration
 from gaswatch.web.fleet import Detail
@@ -112,7 +113,7 @@ def _screen(room: Room, detail: Detail, where: list[str]) -> RenderableType:
 
 def _meters(detail: Detail) -> Iterator[tuple[str, RenderableType]]:
     figures = {figure.gas: figure for figure in detail.verdict.figures}
-    for gas, label in (("ch4", "Methane"), ("co", "CO")):
+    for gas, label in GAS_TITLES.items():
         figure = figures.get(gas) or Figure(gas, label, None, None, False)
         span = " ({:,g} to {:,g})".format(*figure.range) if figure.range and figure.ppm else ""
         yield label, _meter((figure.ppm or 0) / _FULL_BAR_PPM[gas], _amount(figure) + span)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from gaswatch.core.model import NO_GAS, UNKNOWN_GAS
 from gaswatch.errors import UserError
 
-_ALIASES = {"methane": "ch4", "carbon_monoxide": "co"}
+GAS_ALIASES = {"methane": "ch4", "carbon_monoxide": "co"}
 _CLEAN = ("clean", "air", "clean air", NO_GAS, "0")
 _UNKNOWN = ("", "?", UNKNOWN_GAS)
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
@@ -21,7 +21,7 @@ def gas_name(text: str) -> str:
     name = "_".join(_plain(text).split())
     if not _NAME.fullmatch(name) or name in (*_CLEAN, *_UNKNOWN, *_PPM_IN):
         raise UserError(f"{text!r} cannot name a gas. Use letters and digits, such as ch4.")
-    return _ALIASES.get(name, name)
+    return GAS_ALIASES.get(name, name)
 
 
 def read_label(text: str, gases: Sequence[str]) -> dict[str, float]:
@@ -33,7 +33,7 @@ def read_label(text: str, gases: Sequence[str]) -> dict[str, float]:
     if plain in _CLEAN:
         return truth
     words = _WORD.findall(plain.replace("carbon monoxide", "co"))
-    names = [_ALIASES.get(w, w) for w in words if _NAME.fullmatch(w) and w not in _PPM_IN]
+    names = [GAS_ALIASES.get(w, w) for w in words if _NAME.fullmatch(w) and w not in _PPM_IN]
     shape = "".join("u" if w in _PPM_IN else "g" if _NAME.fullmatch(w) else "n" for w in words)
     if not re.fullmatch(r"(gnu?)+|(nu?g)+", shape) or len(set(names)) < len(names):
         raise UserError(

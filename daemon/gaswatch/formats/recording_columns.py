@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gaswatch.errors import UserError
+from gaswatch.formats.labels import GAS_ALIASES
 
 DELIMITERS = ",;\t|"
 MAX_COLUMNS = 256
@@ -94,7 +95,8 @@ def _classify(titles: list[str], delimiter: str, mapping: Mapping[str, str]) -> 
             name = sensor[1]
             columns.sensors[name] = (position, sensor[2])
         elif truth := _TRUTH.fullmatch(name):
-            columns.truths[truth[1]] = position
+            name = GAS_ALIASES.get(truth[1], truth[1])
+            columns.truths[name] = position
         elif name in TIME_COLUMNS + OPTIONAL_COLUMNS:
             columns.named[name] = position
         else:

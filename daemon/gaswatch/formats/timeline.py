@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from gaswatch.core.events import LEVELS, Alarm, Event, FaultChange, Level, State
 from gaswatch.core.faults import describe
-from gaswatch.core.model import NO_GAS
+from gaswatch.core.model import NO_GAS, UNKNOWN_GAS
 from gaswatch.core.playback import Row
 from gaswatch.formats.messages import published_ppm
 
@@ -74,6 +74,8 @@ class _Summary:
             span = " to ".join(f"{published_ppm(end):,}" for end in state.ppm_range[gas] or ())
             over = ", over range" if gas in state.over_range else ""
             yield f"Peak:    {gas} {published_ppm(ppm):,} ppm{over} (90 % range {span})"
+        if self._peaks and self._gases[UNKNOWN_GAS]:
+            yield "         Rows of unknown gas have no figure, and may have been higher."
         worst = ", ".join(f"{gas} reached {level}" for gas, level in self._worst.items())
         yield f"Alarms:  {worst or 'none'}"
         if self._peaks and self._last and self._last.calibration == "datasheet":

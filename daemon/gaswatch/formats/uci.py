@@ -1,4 +1,4 @@
-"""The original files of UCI data sets 322 (gas mixtures) and 361 (twin arrays), as rows."""
+"""Reads UCI 322 (gas mixtures) and UCI 361 (twin arrays) as they are published."""
 
 import math
 import re

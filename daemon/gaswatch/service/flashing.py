@@ -1,4 +1,4 @@
-"""Builds the packaged sketch and uploads it, with whichever Arduino tools are installed."""
+"""Puts the firmware on a board, using whichever Arduino tools are installed."""
 
 import contextlib
 import errno

@@ -57,6 +57,16 @@ def frame_from(
     )
 
 
+def _untrained(layout: Layout, model: Model, shipped: Model) -> list[str]:
+    """The gases that these sensors are there for, and that the model would never alarm on."""
+    fitted = layout.indices_by_type()
+    return [
+        f"{gas}:untrained"
+        for gas, kind in shipped.main_type.items()
+        if kind in fitted and gas not in model.gases
+    ]
+
+
 class Station:
     """Until a board says what it is, the detector is one for the standard board."""
 
@@ -78,8 +88,9 @@ class Station:
             return
         log.info("found a board: firmware %s, %s heater", hello.firmware, hello.heater)
         self.faults, self.accepts_readings = [], False
+        shipped = shipped_model(hello.heater)
         # The shipped model is the fallback, since watching with it beats not watching.
-        for model in filter(None, (self._own_model, shipped_model(hello.heater))):
+        for model in filter(None, (self._own_model, shipped)):
             try:
                 require_fit(layout, model)
             except UserError as error:
@@ -88,6 +99,7 @@ class Station:
             else:
                 self.detector = Detector(layout, model, self._config.alarms, self.detector.memory())
                 self.accepts_readings = True
+                self.faults += _untrained(layout, model, shipped)
                 return
 
     def info(self) -> InfoPayload:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from random import Random
-from typing import Literal, get_args
+from typing import Literal
 
 from gaswatch.core.frames import (
     DEFAULT_LOAD_KOHM,
@@ -24,7 +24,6 @@ from gaswatch.simulation.datasheets import MAKERS, MQ4, Maker, mq7_curves
 from gaswatch.simulation.part import Drift, Element, Lag, log_uniform
 
 Failure = Literal["open", "shorted", "stuck", "noisy", "numb", "high"]
-FAILURES: tuple[Failure, ...] = get_args(Failure)
 
 BURNT_IN_S = 7 * 86400.0
 _CLEAN_KOHM = {"mq4": (10.0, 120.0), "mq7": (30.0, 250.0)}

@@ -1,1 +1,1 @@
-"""Fitting and scoring models. The only user of scikit-learn and joblib."""
+"""Fitting and scoring models. scikit-learn and joblib stay in here."""

@@ -6,7 +6,7 @@ _BASIS = {
     "datasheet": (
         "This model rests on datasheets. It was trained on simulated boards and has seen no real "
         "gas. Its ppm is an estimate until `gaswatch calibrate span` has been run: it follows the "
-        "maker's curve that reads higher, and `ppm_range` covers the other makers too."
+        "more cautious maker's curve, while `ppm_range` allows for either."
     ),
     "trained": "This model knows only the gases, levels and sensors that it was trained on.",
 }

@@ -1,4 +1,4 @@
-// Is the air safe, and is each detector working?
+// The whole fleet at a glance: its air, and its health.
 
 import { $, answer, draw, element, status } from "./dom.js";
 import { count, healthTone, isRaised, number, ppmText } from "./words.js";
