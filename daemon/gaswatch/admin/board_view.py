@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from gaswatch.core.faults import describe
+from gaswatch.core.faults import BOARD_OUTDATED, BOARD_SILENT, describe
 from gaswatch.core.frames import Frame, Layout
 from gaswatch.errors import UserError
 from gaswatch.formats import wire
-from gaswatch.formats.commands import Command, Snapshot
+from gaswatch.formats.commands import Snapshot
 from gaswatch.formats.config import Config
-from gaswatch.service.control import ask
+from gaswatch.service.control import ask_frames
 from gaswatch.service.inbox import Inbox
 from gaswatch.service.link import Link
 from gaswatch.service.ports import candidate_ports, holders
@@ -16,7 +16,6 @@ from gaswatch.service.station import frame_from, layout_for
 
 _READINGS = 3
 _POLL_S = 0.05
-_OUTDATED = "board:outdated"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +29,11 @@ class BoardView:
 
 def view_through_daemon(config: Config, snapshot: Snapshot) -> BoardView:
     """Raises UserError with the reason why there is no board to see."""
-    if snapshot.state and _OUTDATED in snapshot.state.faults:
-        raise UserError(describe(_OUTDATED))
+    if snapshot.state and BOARD_OUTDATED in snapshot.state.faults:
+        raise UserError(describe(BOARD_OUTDATED))
     if snapshot.board_problem or not snapshot.port:
-        raise UserError(snapshot.board_problem or describe("board:silent"))
-    latest = ask(config.state_path, Command("frames")).frames
-    assert latest is not None
+        raise UserError(snapshot.board_problem or describe(BOARD_SILENT))
+    latest = ask_frames(config.state_path)
     frames = latest.frames[-_READINGS:]
     return BoardView(snapshot.port, snapshot.info.firmware, latest.layout, frames)
 
@@ -70,7 +68,7 @@ def _listen(config: Config, port: str) -> BoardView:
         while len(readings := _readings_in(heard)) < _READINGS:
             inbox.run_next(_POLL_S)
             if link.other_version is not None:
-                raise UserError(describe(_OUTDATED))
+                raise UserError(describe(BOARD_OUTDATED))
             if (problem := link.problem.text) not in (None, searching):
                 raise UserError(problem)
     finally:

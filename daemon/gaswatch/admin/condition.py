@@ -8,11 +8,11 @@ from msgspec import Struct
 from gaswatch.core.events import LEVELS
 from gaswatch.core.faults import describe
 from gaswatch.errors import UserError
-from gaswatch.formats.commands import Command, Snapshot
+from gaswatch.formats.commands import Snapshot
 from gaswatch.formats.config import Config
 from gaswatch.formats.gas_titles import GAS_TITLES
 from gaswatch.formats.messages import StatePayload
-from gaswatch.service.control import ask
+from gaswatch.service.control import ask_status
 
 
 class Verdict(IntEnum):
@@ -54,10 +54,9 @@ class Condition(Struct, frozen=True):
 
 def condition_of(config: Config) -> Condition:
     try:
-        snapshot = ask(config.state_path, Command("status")).snapshot
+        snapshot = ask_status(config.state_path)
     except UserError as error:
         return unknown_condition(config.name, error)
-    assert snapshot is not None
     state = snapshot.state
     problems = [describe(fault) for fault in state.faults] if state else []
     problems += filter(None, (snapshot.board_problem, snapshot.broker_problem))

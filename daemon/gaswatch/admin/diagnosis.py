@@ -6,12 +6,12 @@ from gaswatch.admin.board_checks import check_board
 from gaswatch.admin.board_view import BoardView, held_by, view_directly, view_through_daemon
 from gaswatch.admin.findings import Finding
 from gaswatch.admin.host_checks import check_broker, check_disk, check_model, check_rivals
-from gaswatch.core.faults import BOARD_SILENT, SUPPLY_LOW, describe
+from gaswatch.core.faults import BOARD_OUTDATED, BOARD_SILENT, SUPPLY_LOW, describe
 from gaswatch.errors import UserError
-from gaswatch.formats.commands import Command, Snapshot
+from gaswatch.formats.commands import Snapshot
 from gaswatch.formats.config import Config
 from gaswatch.formats.messages import StatePayload
-from gaswatch.service.control import NotRunningError, ask
+from gaswatch.service.control import NotRunningError, ask_status
 from gaswatch.service.ports import holders
 
 _NOT_RUNNING = (
@@ -23,7 +23,7 @@ _NOT_RUNNING = (
 def diagnose(config: Config) -> Iterator[Finding]:
     snapshot = view = None
     try:
-        snapshot = ask(config.state_path, Command("status")).snapshot
+        snapshot = ask_status(config.state_path)
     except NotRunningError:
         yield Finding("warn", "daemon", _NOT_RUNNING)
         view = yield from _port(config, None)
@@ -66,7 +66,7 @@ def _port(config: Config, snapshot: Snapshot | None) -> Generator[Finding, None,
 def _detector(state: StatePayload, view: BoardView | None) -> Iterator[Finding]:
     """What the daemon knows, beyond the faults that the other checks have shown."""
     sensors = {channel.name for channel in view.layout.channels} if view else set()
-    shown = (SUPPLY_LOW,) if view else (BOARD_SILENT, "board:outdated")
+    shown = (SUPPLY_LOW,) if view else (BOARD_SILENT, BOARD_OUTDATED)
     for fault in state.faults:
         if fault not in shown and fault.partition(":")[0] not in sensors:
             yield Finding("fail", "detector", describe(fault))

@@ -20,7 +20,7 @@ from gaswatch.formats.model_file import shipped_model
 from gaswatch.formats.recording import Recording
 from gaswatch.service import control
 from gaswatch.service.calibrating import calibrate_daemon, hand_over, present_memory
-from gaswatch.service.recorder import ask_status
+from gaswatch.service.control import ask_status
 from gaswatch.service.station import configured_model
 
 _OPTIONS = ("force", "gas", "ppm", "recording")

@@ -16,7 +16,8 @@ from gaswatch.cli.recording_options import positive_number
 from gaswatch.errors import UserError
 from gaswatch.formats.labels import describe_label, gas_name, read_label
 from gaswatch.formats.timeline import duration
-from gaswatch.service.recorder import Recorder, ask_status
+from gaswatch.service.control import ask_status
+from gaswatch.service.recorder import Recorder
 
 _POLL_S = 0.5
 _MAX_LINE_BYTES = 4097  # One more than a terminal lets anyone type.

@@ -70,7 +70,7 @@ class Baseline:
 
     def is_cold_at(self, level: float) -> bool:
         """Whether the sensor is further below clean air than any weather could put it."""
-        if self.age_s >= BURN_IN_S:
+        if not self.burning_in:
             return level < self.anchor - _COLD_FALL
         return self.age_s > 0 and level < self.ambient - _COLD_FALL
 

@@ -11,10 +11,10 @@ from gaswatch.core.detector import Detector
 from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_SETTLED_S, Frame, Layout
 from gaswatch.core.inference.direct import DirectModel
 from gaswatch.core.memory import Calibration, Span, StoredBaseline, memory_key
-from gaswatch.core.model import Model
+from gaswatch.core.model import PURE_GAS_PPM, Model
 from gaswatch.core.physics import CYCLED_TYPE, OPEN_FRACTION, RAIL_FRACTION, level_of
 from gaswatch.core.sensor import Sensor
-from gaswatch.core.span import correction_for, spanned_types
+from gaswatch.core.span import DISTINCT_LEVELS, correction_for, spanned_types
 from gaswatch.errors import UserError
 
 ZERO_WINDOW_S = 300.0
@@ -27,8 +27,6 @@ _QUIET_WITHIN = 0.3
 # dulls the detector, so the typical one may only just pass the widest gap between makers' curves.
 _PLAUSIBLE_SHARE, _MOST_TYPICAL_SHARE = 3.0, 1.9
 _PLAUSIBLE_BEND = 2.0
-_CLEARLY_APART = 1.5
-_PURE_PPM = 1e6
 
 
 class WarmingError(UserError):
@@ -167,7 +165,7 @@ def _require_spannable(model: Model, gas: str, ppm: float) -> None:
         raise UserError(f"the model knows no gas {gas!r}. Use one of: {', '.join(model.curves)}.")
     kind = model.main_type[gas]
     least_ppm = model.curves[gas][kind].ppm(model.gate_floor[kind])
-    if not least_ppm <= ppm <= _PURE_PPM:
+    if not least_ppm <= ppm <= PURE_GAS_PPM:
         raise UserError(
             f"{ppm:g} ppm {gas} cannot be measured. Give the test gas's ppm, and use one of "
             f"more than {least_ppm:.2g} ppm."
@@ -245,7 +243,7 @@ def _require_consistent(sensor: Sensor, spans: list[Span], model: Model) -> None
     bend = correction.upper_gain / correction.gain if correction else 1.0
     contradicted = any(
         (earlier.ppm - span.ppm) * (earlier.responses[sensor.key] - response) < 0
-        and not 1 / _CLEARLY_APART < earlier.ppm / span.ppm < _CLEARLY_APART
+        and not 1 / DISTINCT_LEVELS < earlier.ppm / span.ppm < DISTINCT_LEVELS
         for earlier in spans
         if earlier.gas == span.gas and sensor.key in earlier.responses
     )

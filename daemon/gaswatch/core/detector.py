@@ -18,9 +18,9 @@ from gaswatch.core.events import (
 from gaswatch.core.faults import BOARD_SILENT
 from gaswatch.core.frames import Frame, Layout
 from gaswatch.core.memory import Calibration, Memory
-from gaswatch.core.model import UNKNOWN_GAS, Model
+from gaswatch.core.model import CO, METHANE, PURE_GAS_PPM, UNKNOWN_GAS, Model
 from gaswatch.core.physics import fraction_of
-from gaswatch.core.reading import CO, METHANE, Reader, Reading, blank_reading
+from gaswatch.core.reading import Reader, Reading, blank_reading
 from gaswatch.core.settings import Settings
 from gaswatch.core.span import correction_for
 from gaswatch.errors import UserError
@@ -30,7 +30,6 @@ SILENCE_S = 7.0
 
 _CO_HOLD_S = 10.0
 _BOARD_CO_PPM = 100.0
-_PURE_GAS_PPM = 1e6
 
 
 class Detector:
@@ -184,7 +183,7 @@ class Detector:
                 if alarm.over_range and span:
                     # Keener parts get here with far less gas, which only the range can say.
                     reading.ppm[gas] = top
-                    reading.ppm_range[gas] = min(span[0], top), min(span[1], _PURE_GAS_PPM)
+                    reading.ppm_range[gas] = min(span[0], top), min(span[1], PURE_GAS_PPM)
 
     def _report(
         self,

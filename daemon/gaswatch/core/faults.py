@@ -25,6 +25,7 @@ MEANINGS = {
 }
 
 BOARD_SILENT = "board:silent"
+BOARD_OUTDATED = "board:outdated"
 SUPPLY_LOW = "supply:low"
 
 

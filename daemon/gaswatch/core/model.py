@@ -12,9 +12,11 @@ from msgspec import Struct
 
 from gaswatch.core.frames import Heater
 
+METHANE, CO = "ch4", "co"
 NO_GAS = "none"
 UNKNOWN_GAS = "unknown"
 MIXTURE_JOINER = "+"
+PURE_GAS_PPM = 1e6
 
 _MAX_EXPONENT = 50.0  # Far past any range; keeps a railed sensor on a flat curve finite.
 
@@ -54,6 +56,9 @@ class Estimate(Struct, frozen=True):
     """For each named gas. It keeps rising beyond the training range."""
     ppm_range: Mapping[str, tuple[float, float]]
     """A 90 % range for each named gas."""
+
+
+UNKNOWN = Estimate(UNKNOWN_GAS, {}, {})
 
 
 class Model(Protocol):

@@ -11,14 +11,20 @@ from gaswatch.core.bank import Bank, vote
 from gaswatch.core.conditioning import Conditioner
 from gaswatch.core.frames import HEATER_CYCLE_S
 from gaswatch.core.lag import Rise
-from gaswatch.core.model import MIXTURE_JOINER, NO_GAS, UNKNOWN_GAS, Estimate, Model
+from gaswatch.core.model import (
+    CO,
+    METHANE,
+    MIXTURE_JOINER,
+    NO_GAS,
+    UNKNOWN,
+    UNKNOWN_GAS,
+    Estimate,
+    Model,
+)
 from gaswatch.core.sensor import Sensor
 from gaswatch.core.settings import Settings
 
-METHANE, CO = "ch4", "co"
-
 _NOTHING = Estimate(NO_GAS, {}, {})
-_UNNAMED = Estimate(UNKNOWN_GAS, {}, {})
 
 
 class Reading(Struct):
@@ -79,7 +85,7 @@ class Reader:
 
     def _estimate(self) -> Estimate:
         estimate = self._model.estimate(self._conditioner.observation(), self.spanned)
-        return estimate if all(map(self._watched, estimate.ppm)) else _UNNAMED
+        return estimate if all(map(self._watched, estimate.ppm)) else UNKNOWN
 
     def _quantify(self, reading: Reading, gas: str, estimate: Estimate) -> None:
         bank = self._banks.get(gas)

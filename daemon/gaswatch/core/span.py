@@ -8,7 +8,7 @@ from gaswatch.core.memory import Span
 from gaswatch.core.model import Model
 
 # Two levels closer than this say nothing about the slope, so the newer replaces the older.
-_DISTINCT_LEVELS = 1.5
+DISTINCT_LEVELS = 1.5
 # A type that a gas barely moves would be corrected by noise.
 _LEAST_SHARE_OF_RESPONSE = 0.25
 
@@ -63,7 +63,7 @@ def correction_for(
         span
         for span in own
         if span.gas == newest.gas
-        and max(span.ppm, newest.ppm) >= _DISTINCT_LEVELS * min(span.ppm, newest.ppm)
+        and max(span.ppm, newest.ppm) >= DISTINCT_LEVELS * min(span.ppm, newest.ppm)
     ]
     curve = model.curves[newest.gas][sensor_type]
     points = sorted((curve.response(s.ppm), s.responses[key]) for s in [newest, *others[:1]])

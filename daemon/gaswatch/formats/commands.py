@@ -37,7 +37,6 @@ class Snapshot(Struct, frozen=True):
     board_problem: str | None
     broker_problem: str | None
     """None while connected."""
-    supply_v: float | None
     events_waiting: int
 
 

@@ -4,6 +4,7 @@ import io
 import tokenize
 import zipfile
 import zlib
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import IO, Any
@@ -52,6 +53,7 @@ def load_model(path: Path) -> TrainedModel:
         return _read(stream, str(path))
 
 
+@cache
 def shipped_model(heater: Heater) -> TrainedModel:
     name = f"mq4-mq7-{heater}.npz"
     with (resources.files("gaswatch.models") / name).open("rb") as stream:

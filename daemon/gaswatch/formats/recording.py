@@ -142,9 +142,8 @@ class Recording:
                 raise self._error(str(error)) from None
             if columns.sensors and columns.has_time and not columns.unmapped_sensors:
                 return columns
-            if nearest is None and len(columns.titles) > 1:
-                nearest = self._line_number, columns
-            if len(columns.titles) > 1 and (columns.known or columns.unmapped_sensors):
+            likelier = nearest is None or columns.known or columns.unmapped_sensors
+            if len(columns.titles) > 1 and likelier:
                 nearest = self._line_number, columns
             if self._line_number >= MAX_TITLE_LINES:
                 break

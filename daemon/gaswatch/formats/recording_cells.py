@@ -29,12 +29,12 @@ class Numbers:
     def __init__(self, delimiter: str) -> None:
         # Semicolons are what spreadsheets use when the comma is the decimal mark.
         self._commas_are_decimal = delimiter == ";"
-        self._mark = "." if delimiter == "," else None
+        self._points_are_decimal = delimiter == ","
         self._seen_mark: str | None = None
 
     def read(self, cell: str) -> float:
         """NaN for a blank."""
-        if self._mark == "." and "," not in cell:
+        if self._points_are_decimal and "," not in cell:
             try:
                 return float(cell)
             except ValueError:

@@ -12,7 +12,7 @@ from threading import Thread
 import msgspec
 
 from gaswatch.errors import UserError
-from gaswatch.formats.commands import Command, Response
+from gaswatch.formats.commands import Command, Frames, Response, Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +48,18 @@ def ask(state_dir: Path, command: Command) -> Response:
     if not response.ok:
         raise UserError(response.message)
     return response
+
+
+def ask_status(state_dir: Path) -> Snapshot:
+    snapshot = ask(state_dir, Command("status")).snapshot
+    assert snapshot is not None
+    return snapshot
+
+
+def ask_frames(state_dir: Path) -> Frames:
+    frames = ask(state_dir, Command("frames")).frames
+    assert frames is not None
+    return frames
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import msgspec
 
 from gaswatch.core.detector import SILENCE_S
 from gaswatch.core.events import Event, State
+from gaswatch.core.faults import BOARD_OUTDATED
 from gaswatch.core.frames import FRAME_INTERVAL_S
 from gaswatch.formats import wire
 from gaswatch.formats.commands import Command, Response
@@ -178,7 +179,7 @@ class Daemon:
     def _host_faults(self) -> list[str]:
         faults = self.station.faults + self.storage.faults()
         if self.link.other_version is not None:
-            faults.append("board:outdated")
+            faults.append(BOARD_OUTDATED)
         if self.publisher.outbox.overflowed:
             faults.append("outbox:full")
         return faults

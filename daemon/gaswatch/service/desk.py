@@ -105,13 +105,11 @@ class Desk:
 
     def _snapshot(self) -> Snapshot:
         daemon = self._daemon
-        recent = daemon.history.recent
         return Snapshot(
             daemon.station.info(),
             daemon.state,
             daemon.link.port_name,
             daemon.link.problem.text,
             daemon.publisher.broker.problem.text,
-            recent[-1].frame.supply_v if recent else None,
             len(daemon.publisher.outbox.letters),
         )

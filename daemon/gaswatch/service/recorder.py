@@ -10,18 +10,11 @@ from gaswatch.core.frames import Frame
 from gaswatch.core.model import NO_GAS
 from gaswatch.core.playback import Row
 from gaswatch.errors import UserError
-from gaswatch.formats.commands import Command, Frames, Snapshot
 from gaswatch.formats.frame_clock import DAEMON_EXTRAS, FrameClock
 from gaswatch.formats.recording_writer import Extra, RecordingWriter
-from gaswatch.service import control
+from gaswatch.service.control import ask_frames, ask_status
 
 _TRIAL = "recorded"
-
-
-def ask_status(state_dir: Path) -> Snapshot:
-    snapshot = control.ask(state_dir, Command("status")).snapshot
-    assert snapshot
-    return snapshot
 
 
 class Recorder:
@@ -41,7 +34,7 @@ class Recorder:
         self._trial: str | None = None
         self._situation: str | None = None
         self._heard_at = time.monotonic()
-        first = self._ask_frames()
+        first = ask_frames(self._state_dir)
         if not first.frames:
             raise UserError("the board sends no readings. Run gaswatch doctor.")
         self._layout = first.layout
@@ -54,7 +47,7 @@ class Recorder:
     def poll(self) -> None:
         """Write what has come since the last time. A daemon that is away is waited for."""
         try:
-            answer = self._ask_frames()
+            answer = ask_frames(self._state_dir)
             in_clean_air = self._trial is not None or self._sees_clean_air()
         except UserError as error:
             self._note(f"Waiting, since {error}")
@@ -85,11 +78,6 @@ class Recorder:
         self.rows += 1
         self.labelled_rows += bool(truth)
         self.seconds = frame.time_s
-
-    def _ask_frames(self) -> Frames:
-        frames = control.ask(self._state_dir, Command("frames")).frames
-        assert frames
-        return frames
 
     def _sees_clean_air(self) -> bool:
         state = ask_status(self._state_dir).state

@@ -7,7 +7,7 @@ from threading import Lock
 from msgspec import Struct
 
 from gaswatch.core.faults import describe
-from gaswatch.core.reading import CO, METHANE
+from gaswatch.core.model import CO, METHANE
 from gaswatch.formats.messages import AlarmPayload, InfoPayload, StatePayload
 from gaswatch.web.verdict import Verdict, judge
 from gaswatch.web.watched import EVENT_DECODER, Watched

@@ -8,7 +8,7 @@ import msgspec
 
 from gaswatch.core.detector import SILENCE_S
 from gaswatch.core.events import LEVELS, Level
-from gaswatch.core.reading import CO, METHANE
+from gaswatch.core.model import CO, METHANE
 from gaswatch.formats.messages import AlarmPayload, AnyEvent, InfoPayload, StatePayload
 from gaswatch.formats.wire import MAX_CHANNELS
 

@@ -4,8 +4,7 @@ from msgspec import Struct
 
 from gaswatch.core.events import LEVELS
 from gaswatch.core.faults import describe
-from gaswatch.core.model import MIXTURE_JOINER, UNKNOWN_GAS
-from gaswatch.core.reading import CO, METHANE
+from gaswatch.core.model import CO, METHANE, MIXTURE_JOINER, UNKNOWN_GAS
 from gaswatch.formats.messages import AlarmEvent, AnyEvent, CalibrationEvent, FaultEvent
 
 _GAS_NAMES = {METHANE: "methane", CO: "CO", UNKNOWN_GAS: "unknown gas"}

@@ -8,10 +8,15 @@ from msgspec import Struct
 from gaswatch.core.frames import Heater
 from gaswatch.core.inference.arrays import require
 from gaswatch.core.inference.provenance import Provenance
-from gaswatch.core.model import MIXTURE_JOINER, NO_GAS, UNKNOWN_GAS, Curve, Estimate, Observation
-from gaswatch.core.reading import CO, METHANE
-
-UNKNOWN = Estimate(UNKNOWN_GAS, {}, {})
+from gaswatch.core.model import (
+    CO,
+    METHANE,
+    MIXTURE_JOINER,
+    NO_GAS,
+    Curve,
+    Estimate,
+    Observation,
+)
 
 # How far a class may drive another gas's sensors beyond what training saw of it.
 _EXPLAINED_FACTOR, _EXPLAINED_MARGIN = 1.1, 0.3

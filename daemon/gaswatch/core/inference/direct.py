@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from gaswatch.core.inference.arrays import Array, require, require_shape
 from gaswatch.core.inference.band import Band
-from gaswatch.core.inference.base import UNKNOWN, TrainedModel, gases_in
+from gaswatch.core.inference.base import TrainedModel, gases_in
 from gaswatch.core.inference.forest import Forest
 from gaswatch.core.inference.kernel import Svc, Svr
 from gaswatch.core.inference.linear import Affine, LinearSvm, Logistic
 from gaswatch.core.inference.voting import pairings, plurality
-from gaswatch.core.model import Estimate, Observation
+from gaswatch.core.model import UNKNOWN, Estimate, Observation
 
 Classifier = Svc | Forest | Logistic | LinearSvm
 

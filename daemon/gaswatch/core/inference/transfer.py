@@ -8,12 +8,12 @@ import numpy as np
 
 from gaswatch.core.inference.arrays import Array, lift_one, require
 from gaswatch.core.inference.band import Band
-from gaswatch.core.inference.base import UNKNOWN, TrainedModel, gases_in
+from gaswatch.core.inference.base import TrainedModel, gases_in
 from gaswatch.core.inference.kernel import Svc
 from gaswatch.core.inference.prototypes import Prototypes
 from gaswatch.core.inference.quantifier import Quantifier, reading
 from gaswatch.core.inference.voting import pairings
-from gaswatch.core.model import Estimate, Observation
+from gaswatch.core.model import UNKNOWN, Estimate, Observation
 
 
 class TransferModel(TrainedModel, frozen=True, tag="transfer"):
