@@ -1,5 +1,6 @@
 """One row's cells as a `Row`."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -92,4 +93,4 @@ def _ranged(at: int, low: float, high: float) -> _Check:
 
 
 def _known(places: dict[str, int], values: list[float]) -> dict[str, float]:
-    return {name: value for name, at in places.items() if (value := values[at]) == value}
+    return {name: values[at] for name, at in places.items() if not math.isnan(values[at])}

@@ -1,5 +1,6 @@
 """A time column as seconds. What could be read in two ways is refused."""
 
+import math
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -58,7 +59,7 @@ class Times:
         else:
             seconds, dated = self._written(cell.strip(), date.strip()), True
         if not -1e10 <= seconds <= 1e11:
-            raise ValueError("is centuries away" if seconds == seconds else "is empty")
+            raise ValueError("is empty" if math.isnan(seconds) else "is centuries away")
         if self._name == "time_s":
             return seconds, None
         if self._first_s is None:

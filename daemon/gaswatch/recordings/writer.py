@@ -1,6 +1,7 @@
 """Writes rows in the recording format."""
 
 import csv
+import math
 from collections.abc import Callable, Collection, Sequence
 from typing import Literal, TextIO
 
@@ -86,4 +87,4 @@ class RecordingWriter:
 
 
 def _number(value: float | None) -> str:
-    return "" if value is None or value != value else f"{value:.6g}"
+    return "" if value is None or math.isnan(value) else f"{value:.6g}"

@@ -1,5 +1,6 @@
 """Plays frames over the serial protocol on a pseudo-terminal, as the sketch would."""
 
+import math
 import os
 import select
 import time
@@ -40,7 +41,7 @@ def reading_for(frame: Frame, sequence: int) -> wire.Reading:
         int(frame.time_s if frame.powered_s is None else frame.powered_s),
         round((frame.supply_v or NOMINAL_SUPPLY_V) * 1000),
         None if phase_s is None else int(phase_s % HEATER_CYCLE_S * 1000),
-        tuple(round(value * wire.FULL_SCALE) if value == value else None for value in frame.values),
+        tuple(None if math.isnan(it) else round(it * wire.FULL_SCALE) for it in frame.values),
     )
 
 

@@ -23,7 +23,8 @@ class _Input:
         if len(self.new) == 1:
             self.value = self.new.pop()
         elif self.new:
-            self.value = median([value for value in self.new if value == value] or [math.nan])
+            numbers = [value for value in self.new if not math.isnan(value)]
+            self.value = median(numbers) if numbers else math.nan
             self.new.clear()
         elif now >= self.pace.silent_at:
             self.value = math.nan

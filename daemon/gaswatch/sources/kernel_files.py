@@ -4,6 +4,7 @@ Names and units are those of Documentation/ABI/testing/sysfs-bus-iio. A read may
 """
 
 import errno
+import math
 import os
 import re
 import time
@@ -58,9 +59,9 @@ def read_text(path: Path, stale_after_s: float = STALE_AFTER_S) -> str:
 def read_number(path: Path, stale_after_s: float = STALE_AFTER_S) -> float:
     text = read_text(path, stale_after_s)
     fields = parse_line(text).fields
-    if len(fields) != 1 or (number := fields[0].number) != number:
+    if len(fields) != 1 or math.isnan(fields[0].number):
         raise UserError(f"{path} holds {text[:40]!r}, not one number. Is it the right file?")
-    return number
+    return fields[0].number
 
 
 def measure(path: Path, adc_v: float | None = None) -> Measurement:

@@ -1,6 +1,7 @@
 """One configured input: from the number that a board printed to a share of the supply."""
 
 import logging
+import math
 import re
 from collections.abc import Mapping
 
@@ -80,7 +81,9 @@ class TextInput:
             if given.unit and not _fits_unit(given.unit, self._unit):
                 self._other_label = given.unit
         share = self._share(number)
-        if self._per_volt and share == share and self._is_pinned(number / self._per_volt):
+        if math.isnan(share):
+            return share
+        if self._per_volt and self._is_pinned(number / self._per_volt):
             return RAIL
         return share
 
