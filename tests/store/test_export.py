@@ -178,7 +178,8 @@ def test_a_reader_that_stalls_does_not_lock_the_daemon_out(store):
                     append_history(database, [MINUTE])
             return super().write(".")
 
-    assert export_history(store.path, "lab", "minutes", Stalling(), -math.inf, math.inf) == 4500
+    rows = export_history(store.path, "lab", "minutes", Stalling(), since=-math.inf, until=math.inf)
+    assert rows == 4500
     assert len(store.table()) == 4507
 
 

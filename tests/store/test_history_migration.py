@@ -36,7 +36,7 @@ def path(tmp_path):
 def exports(path):
     streams = {table: io.StringIO() for table in TABLES}
     for table, stream in streams.items():
-        assert export_history(path, "lab", table, stream, -math.inf, math.inf)
+        assert export_history(path, "lab", table, stream, since=-math.inf, until=math.inf)
     return [stream.getvalue() for stream in streams.values()]
 
 

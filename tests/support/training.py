@@ -32,14 +32,16 @@ def evaluate(paths, model, *, warm=False):
     answers = Answers(model.gases, None, warm)
     for path, source in zip(paths, source_names(paths), strict=True):
         with open_recording(path) as recording:
-            answers.add(model, recording.layout, recording, len(recording.gases), source)
+            answers.add(
+                model, recording.layout, recording, labels=len(recording.gases), source=source
+            )
     return answers.evaluation()
 
 
 def evaluate_rows(layout, rows, model, memory=None, *, warm=False):
     """Any row with a truth is scored."""
     answers = Answers(model.gases, memory, warm)
-    answers.add(model, layout, rows, 1, "")
+    answers.add(model, layout, rows, labels=1, source="")
     return answers.evaluation()
 
 

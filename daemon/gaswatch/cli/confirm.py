@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
+from typing import Protocol
 
 from gaswatch.errors import NeedsConfirmationError, UserError
 from gaswatch.fleet.wording import capitalised
@@ -19,14 +19,18 @@ def agrees(question: str) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def with_confirmation(job: Callable[[bool], str], force: bool) -> str:
-    """`job` is told whether to insist."""
+class _Job(Protocol):
+    def __call__(self, *, force: bool) -> str: ...
+
+
+def with_confirmation(job: _Job, force: bool) -> str:
+    """Run `job`. If it has a doubt and the user agrees to go on, run it again with force."""
     try:
-        return job(force)
+        return job(force=force)
     except NeedsConfirmationError as doubt:
         if not agrees(f"{capitalised(str(doubt))}\nGo on?"):
             raise UserError(f"{doubt} Nothing was changed. To go on, add --force.") from None
-        return job(True)
+        return job(force=True)
 
 
 def read_ppm(typed: str) -> float:

@@ -27,7 +27,9 @@ def run(args: argparse.Namespace) -> int:
     config = chosen_config(args)
     path = current_history(config, args)
     with text_output(args.output) as stream:
-        rows = export_history(path, config.name, args.table, stream, args.since, args.until)
+        rows = export_history(
+            path, config.name, args.table, stream, since=args.since, until=args.until
+        )
     if args.output or not rows:
         print(f"Wrote {rows:,} rows of {args.table}.", file=sys.stderr)
     return 0

@@ -99,11 +99,11 @@ class Scaling:
         self,
         unit: str | None,
         label: int | str = "",
+        *,
         load_kohm: float = DEFAULT_LOAD_KOHM,
         supply_v: float = NOMINAL_SUPPLY_V,
         scale: float = 1.0,
         adc_v: float | None = None,
-        *,
         node: bool = False,
     ) -> None:
         floors_v: set[float] = set()

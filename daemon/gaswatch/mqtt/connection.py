@@ -66,6 +66,7 @@ class BrokerConnection:
         config: MqttConfig,
         listener: Listener,
         topics: Collection[str] = (),
+        *,
         will: tuple[str, str] | None = None,
         client_id: str | None = None,
         command_topic: str | None = None,

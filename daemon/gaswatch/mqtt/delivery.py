@@ -53,10 +53,10 @@ class Delivery:
 
     def send(self, topic: str, payload: bytes, *, retain: bool, needs_echo: bool) -> None:
         self.unconfirmed[topic] = _Message(payload, needs_echo)
-        self._publish(topic, payload, retain)
+        self._publish(topic, payload, retain=retain)
 
     def send_events(self) -> None:
-        self._outbox.send(lambda payload: self._publish(self._event_topic, payload, False))
+        self._outbox.send(lambda payload: self._publish(self._event_topic, payload, retain=False))
 
     def resend_events(self) -> None:
         """Not if we may write but not read, since each event would then repeat without end."""
@@ -94,7 +94,7 @@ class Delivery:
         self.unconfirmed.pop(topic, None)
         self.refusals.pop(topic, None)
 
-    def _publish(self, topic: str, payload: bytes, retain: bool) -> None:
+    def _publish(self, topic: str, payload: bytes, *, retain: bool) -> None:
         self.receipts_due += 1
         self._sent[self.client.publish(topic, payload, qos=1, retain=retain).mid] = topic, payload
 

@@ -44,7 +44,8 @@ def discovery_messages(prefix: str, name: str, info: InfoPayload) -> dict[str, o
     }
     # A bare platform makes no entity, and removes one that was made before.
     for gas in info.unwatched:
-        components |= {key: {"platform": it["platform"]} for key, it in entities.of_gas(gas, True)}
+        for key, entity in entities.of_gas(gas, has_alarm=True):
+            components[key] = {"platform": entity["platform"]}
     origin = {"name": "gaswatch", "sw_version": info.version}
     payload = {"device": device, "origin": origin, "components": components}
     return {f"{prefix}/device/{device_id}/config": payload}
@@ -77,7 +78,7 @@ class _Entities:
         percent = "(value_json.co_watched * 100) | int"
         yield "twa-watched", self._measurement("CO watched in 8 hours", percent, "%", "true")
 
-    def of_gas(self, gas: str, has_alarm: bool) -> Iterator[tuple[str, _Entity]]:
+    def of_gas(self, gas: str, *, has_alarm: bool) -> Iterator[tuple[str, _Entity]]:
         # Entity ids are made from titles, and automations name `co`.
         key, title = _escaped(gas), "CO" if gas == CO else gas_label(gas)
         ppm, span = _entry("ppm", gas), f"({_entry('ppm_range', gas)} or [none, none])"

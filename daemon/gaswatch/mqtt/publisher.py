@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Collection, Iterable
+from typing import Protocol
 
 import msgspec
 from paho.mqtt.client import Client
@@ -60,6 +61,10 @@ class _RateLimit:
         return count <= MOST_MESSAGES_A_SECOND
 
 
+class _MessageHandler(Protocol):
+    def __call__(self, topic: str, payload: bytes, retained: bool) -> None: ...
+
+
 class Publisher(Listener):
     """The `Listener` methods are called from within paho, so they leave all sending for later."""
 
@@ -68,8 +73,9 @@ class Publisher(Listener):
         config: Config,
         inbox: Inbox,
         outbox: Outbox,
+        *,
         other_topics: Collection[str],
-        on_message: Callable[[str, bytes, bool], None],
+        on_message: _MessageHandler,
         on_delivery: Callable[[], None],
     ) -> None:
         self.outbox = outbox
@@ -92,7 +98,12 @@ class Publisher(Listener):
         client_id = f"gaswatch-{config.name}-{self.alarms.run_id}"
         will = topics.availability, "offline"
         self.broker = BrokerConnection(
-            config.mqtt, self, topics.subscribed, will, client_id, topics.command
+            config.mqtt,
+            self,
+            topics.subscribed,
+            will=will,
+            client_id=client_id,
+            command_topic=topics.command,
         )
 
     @property
@@ -324,7 +335,7 @@ class Publisher(Listener):
         try:
             probe = msgspec.json.decode(payload, type=Probe)
         except (ValueError, RecursionError):
-            self._on_message(self.topics.command, payload, False)
+            self._on_message(self.topics.command, payload, retained=False)
             return
         if probe.probe != self.alarms.run_id:
             self._hear_clash(probe)

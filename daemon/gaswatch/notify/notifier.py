@@ -82,7 +82,10 @@ class Notifier:
 
     def stop(self) -> None:
         """Safe from any thread, and from a signal handler."""
-        self.inbox.post(setattr, self, "_running", False)
+        self.inbox.post(self._leave_loop)
+
+    def _leave_loop(self) -> None:
+        self._running = False
 
     def run(self) -> None:
         with ExitStack() as stack:
@@ -122,7 +125,7 @@ class Notifier:
         except (ValueError, RecursionError):
             return
         if name not in self.fleet:  # A queued event comes before the retained messages.
-            self.fleet.hear(name, "event", payload, False, time.monotonic())
+            self.fleet.hear(name, "event", payload, retained=False, now=time.monotonic())
         if name in self.fleet:
             self._send(self._policy.hear(name, event, time.time()))
             self._save_at = 0.0

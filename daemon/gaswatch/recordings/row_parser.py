@@ -84,7 +84,14 @@ def _sensor(
         return Channel(name, options.load_kohm), _ranged(at, -1e300, 1e300)
     # A log does not give its divider. Counts are taken to have the one that we advise.
     scale = TASMOTA_ESP32.scale if unit == TASMOTA_ESP32.unit and is_tasmota(title) else 1
-    scaling = Scaling(unit, title, options.load_kohm, options.supply_v, scale, node=node)
+    scaling = Scaling(
+        unit,
+        title,
+        load_kohm=options.load_kohm,
+        supply_v=options.supply_v,
+        scale=scale,
+        node=node,
+    )
     return scaling.channel(name), (at, *scaling.linear, scaling.share)
 
 

@@ -141,13 +141,17 @@ def _entities_as_columns(
     changes = sorted((it[2], number, it[0], it[1]) for number, it in rows if len(it) > 2)
     states = dict.fromkeys(sorted({entity for _, _, entity, _ in changes}), "")
     if len(states) == 1 and {"state", "2"} & set(map(normalise, mapping)):  # As a plain table.
-        return Table(_titles(header, mark), False, mark, first, is_from_node=True), lines
+        titles = _titles(header, mark)
+        table = Table(titles, stamped=False, delimiter=mark, header_line=first, is_from_node=True)
+        return table, lines
     merged = []
     for _, same_second in groupby(changes, lambda change: change[0][:19]):
         times, numbers, entities, values = zip(*same_second, strict=True)
         states.update(zip(entities, values, strict=True))
         merged.append((numbers[0], "\t".join([times[0], *states.values()])))
-    return Table(["time", *states], False, "\t", first, is_from_node=True), merged
+    titles = ["time", *states]
+    table = Table(titles, stamped=False, delimiter="\t", header_line=first, is_from_node=True)
+    return table, merged
 
 
 def _find_table(sample: Sequence[NumberedLine], mapping: Mapping[str, str]) -> Table | None:

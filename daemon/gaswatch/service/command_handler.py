@@ -71,21 +71,23 @@ class CommandHandler:
             command = commands.read_command(msgspec.json.decode(payload), "mqtt")
         except (ValueError, RecursionError):
             return None
-        return Response(command.id, False, _TOO_LATE) if late else self.answer(command, "mqtt")
+        if late:
+            return Response(command.id, ok=False, message=_TOO_LATE)
+        return self.answer(command, "mqtt")
 
     def answer(self, command: Command, source: ActionSource) -> Response:
         if isinstance(command, commands.Unsupported):
-            return Response(command.id, False, command.reason)
+            return Response(command.id, ok=False, message=command.reason)
         earlier, response = self._last_done.get(type(command), (None, None))
         if response and command.id is not None and command == earlier and self._lasts(command):
             return response
         if command.expires is not None and time.time() > command.expires:
-            return Response(command.id, False, _TOO_LATE)
+            return Response(command.id, ok=False, message=_TOO_LATE)
         try:
             response = self._carry_out(command, source)
         except UserError as refusal:
             needs_force = isinstance(refusal, NeedsConfirmationError)
-            return Response(command.id, False, str(refusal), needs_force=needs_force)
+            return Response(command.id, ok=False, message=str(refusal), needs_force=needs_force)
         if isinstance(command, commands.Hush | commands.BuzzerTest | commands.Zero):
             self._last_done[type(command)] = command, response
         return response
@@ -109,7 +111,7 @@ class CommandHandler:
         return text
 
     def _carry_out(self, command: Command, source: ActionSource) -> Response:
-        done = Response(command.id, True, "")
+        done = Response(command.id, ok=True, message="")
         match command:
             case commands.Hush():
                 return replace(done, message=self._hush(source))

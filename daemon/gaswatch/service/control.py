@@ -205,7 +205,7 @@ def _answer_one(
     connection.settimeout(TIMEOUT_S if allowed else _STRANGER_TIMEOUT_S)
     with connection.makefile("rb") as stream:
         command = read_command(msgspec.msgpack.decode(stream.read(_MAX_REQUEST_BYTES)), "local")
-    refusal = Response(command.id, False, _no_permission(state_dir))
+    refusal = Response(command.id, ok=False, message=_no_permission(state_dir))
     connection.sendall(msgspec.msgpack.encode(answer(command) if allowed else refusal))
 
 

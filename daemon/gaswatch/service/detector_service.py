@@ -248,9 +248,9 @@ class DetectorService:
             config,
             self._inbox,
             outbox,
-            config.climate.topics | config.sensors.topics,
-            self._hear_broker,
-            lambda: self.storage.save(pending=outbox.pending),
+            other_topics=config.climate.topics | config.sensors.topics,
+            on_message=self._hear_broker,
+            on_delivery=lambda: self.storage.save(pending=outbox.pending),
         )
 
     def _adopt(self, config: Config) -> None:

@@ -23,4 +23,4 @@ def source_for(config: Config, inbox: Inbox, sink: Sink, start_s: float = 0.0) -
             port_file.save_device(config.state_path, device)
 
     search = PortSearch(port_file.load_device(config.state_path), remember)
-    return SketchSource(config, inbox, sink, search, start_s)
+    return SketchSource(config, inbox, sink, search=search, start_s=start_s)

@@ -35,6 +35,7 @@ class Quantity:
     def __init__(
         self,
         kind: _Range,
+        *,
         topic: str | None,
         key: str,
         file: str | None,
@@ -104,11 +105,23 @@ class Quantity:
 
 class Climate:
     def __init__(self, config: ClimateConfig, inbox: Inbox) -> None:
-        temperature = config.temperature_topic, config.temperature_key, config.temperature_file
-        humidity = config.humidity_topic, config.humidity_key, config.humidity_file
         self._both = (
-            Quantity(_TEMPERATURE, *temperature, config.max_age_s, inbox),
-            Quantity(_HUMIDITY, *humidity, config.max_age_s, inbox),
+            Quantity(
+                _TEMPERATURE,
+                topic=config.temperature_topic,
+                key=config.temperature_key,
+                file=config.temperature_file,
+                max_age_s=config.max_age_s,
+                inbox=inbox,
+            ),
+            Quantity(
+                _HUMIDITY,
+                topic=config.humidity_topic,
+                key=config.humidity_key,
+                file=config.humidity_file,
+                max_age_s=config.max_age_s,
+                inbox=inbox,
+            ),
         )
         self.quantities = [quantity for quantity in self._both if quantity.place]
         """Those that the config asks for."""

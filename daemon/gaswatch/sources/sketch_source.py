@@ -90,6 +90,7 @@ class SketchSource(Source):
         config: Config,
         inbox: Inbox,
         sink: Sink,
+        *,
         search: PortSearch | None = None,
         start_s: float = 0.0,
         guessed: bool = False,

@@ -28,8 +28,15 @@ class TextInput:
         it = self.config = sensors.inputs[name]
         self.name, self.origin, self.selector = name, it.topic or it.file, it.selector(name)
         self._unit, self._supply_v = it.unit or "v", sensors.supply_v
-        circuit = sensors.load_of(name), sensors.supply_v, it.scale, it.adc_v
-        scaling = Scaling(it.unit, self.selector, *circuit, node=bool(it.topic))
+        scaling = Scaling(
+            it.unit,
+            self.selector,
+            load_kohm=sensors.load_of(name),
+            supply_v=sensors.supply_v,
+            scale=it.scale,
+            adc_v=it.adc_v,
+            node=bool(it.topic),
+        )
         self._share, self._top_v = scaling.share, scaling.top_v
         self.channel = scaling.channel(name)
         self.key = f"{name} {self.origin or 'serial'}"

@@ -75,7 +75,7 @@ class _Period:
 
 
 def export_history(
-    path: Path, detector: str, table: str, stream: TextIO, since: float, until: float
+    path: Path, detector: str, table: str, stream: TextIO, *, since: float, until: float
 ) -> int:
     """Write one of TABLES, and return the number of rows."""
     with reading_history(path) as database:

@@ -122,7 +122,15 @@ class LabelledData:
         for source, path in paths.items():
             with self._opener(path) as recording:
                 labels = len(recording.gases)
-                answers.add(model, recording.layout, recording, labels, source, groups, moments)
+                answers.add(
+                    model,
+                    recording.layout,
+                    recording,
+                    labels=labels,
+                    source=source,
+                    groups=groups,
+                    moments=moments,
+                )
 
     def _overlap_warnings(self, training: Provenance) -> Iterator[str]:
         remedy = "so these scores would flatter it. Score it on another board or day."

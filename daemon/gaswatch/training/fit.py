@@ -85,7 +85,9 @@ def _fit_several_gases(
     main_type = {gas: fit.main_type for gas, fit in fits.items()}
     facts = _describe(settled, on_scale, curves, main_type, options)
     if options.method == DEFAULT_METHOD:
-        return _fit_transfer(nameable, settled, on_scale, fits, facts, tuner)
+        return _fit_transfer(
+            nameable, settled, on_scale=on_scale, curves=fits, facts=facts, tuner=tuner
+        )
     return fit_direct(nameable, settled.select(on_scale), facts, tuner, options.inputs)
 
 
@@ -141,6 +143,7 @@ def _describe(
 def _fit_transfer(
     nameable: Samples,
     settled: Samples,
+    *,
     on_scale: Array,
     curves: dict[str, GasCurves],
     facts: TrainedModel,

@@ -45,7 +45,9 @@ def fit_pairing_svm(samples: Samples, tuner: Tuner) -> Svc:
     folds = folds_of(plot.points[chosen], plot.classes[chosen], parts.held_out)
     search = tuner.tune("SVM", TASK, folds)
     separate = split(samples, tuner.tuning.folds).held_out[-1][rows]
-    tuner.notes += _verify(plot, shuffled, separate, list(names), search, tuner.random)
+    tuner.notes += _verify(
+        plot, shuffled, separate, names=list(names), search=search, random=tuner.random
+    )
     return plot.fit(shuffled[:_MOST_POINTS], search)
 
 
@@ -53,6 +55,7 @@ def _verify(
     plot: _Plot,
     peaks: Array,
     separate: Array,
+    *,
     names: list[str],
     search: Search,
     random: np.random.Generator,

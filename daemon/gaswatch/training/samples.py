@@ -162,12 +162,14 @@ class Samples(Labels):
     def observations(self) -> Iterator[Observation]:
         tables = self.responses, self.voted, self.volts, self.weather
         for responses, voted, volts, weather in zip(*(it.tolist() for it in tables), strict=True):
+            temperature_c, humidity_pct = (None if math.isnan(it) else it for it in weather)
             yield Observation(
-                self._by_type(responses),
-                dict(zip(self.types, voted, strict=True)),
-                self._by_type(volts),
-                True,
-                *(None if math.isnan(value) else value for value in weather),
+                responses=self._by_type(responses),
+                voted=dict(zip(self.types, voted, strict=True)),
+                volts=self._by_type(volts),
+                past_gate=True,
+                temperature_c=temperature_c,
+                humidity_pct=humidity_pct,
             )
 
     def left_out_notes(self) -> list[str]:

@@ -110,6 +110,7 @@ class Answers:
         model: TrainedModel,
         layout: Layout,
         rows: Iterable[Row],
+        *,
         labels: int,
         source: str,
         groups: Collection[str] | None = None,

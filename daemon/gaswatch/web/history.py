@@ -101,11 +101,18 @@ class History:
     def write_csv(self, file: BinaryIO, table: str, since: int, until: int) -> None:
         self._flush()
         stream = TextIOWrapper(file, encoding="utf-8", newline="")
-        export_history(self._path, self._name, table, stream, since, until)
+        export_history(self._path, self._name, table, stream, since=since, until=until)
         stream.detach()
 
     def write_report(
-        self, file: BinaryIO, config: Config, since: int, until: int, zone: tzinfo | None, note: str
+        self,
+        file: BinaryIO,
+        config: Config,
+        *,
+        since: int,
+        until: int,
+        zone: tzinfo | None,
+        note: str,
     ) -> None:
         with self._reading() as database:
             file.write(Report(database, config, since, until, zone).html(note).encode())

@@ -256,16 +256,24 @@ class Dashboard:
     async def _download(self, request: web.Request) -> web.Response:
         """Through a file, since a year is too much to hold in memory."""
         wanted = await _body(request, _Download)
-        history, period = self._history_of(wanted.name), (wanted.since, wanted.until)
+        history = self._history_of(wanted.name)
         config, zone = self._configs[wanted.name], _zone(wanted.zone)
         file = TemporaryFile()  # noqa: SIM115 - The response closes it.
         async with self._downloading:
             if wanted.what == "report":
                 await asyncio.to_thread(
-                    history.write_report, file, config, *period, zone, wanted.note
+                    history.write_report,
+                    file,
+                    config,
+                    since=wanted.since,
+                    until=wanted.until,
+                    zone=zone,
+                    note=wanted.note,
                 )
             else:
-                await asyncio.to_thread(history.write_csv, file, wanted.what, *period)
+                await asyncio.to_thread(
+                    history.write_csv, file, wanted.what, wanted.since, wanted.until
+                )
         file.seek(0)
         kind = "text/html" if wanted.what == "report" else "text/csv"
         return web.Response(

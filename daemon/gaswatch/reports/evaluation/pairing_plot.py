@@ -67,7 +67,7 @@ def pairing_plot(samples: Samples, model: TrainedModel, palette: Palette) -> Fig
     pair = _telling_pair(by_type, samples.true_names)
     across, up = _pairings(*(by_type[kind] for kind in pair))
     xs, ys = _grid_line(across), _grid_line(up)
-    answers = _answers(samples, model, pair, xs, ys, direct)
+    answers = _answers(samples, model, pair, xs=xs, ys=ys, direct=direct)
 
     unit = "raw value" if model.raw else "volts" if direct else "response"
     unit = unit if _reads_pairings(model) else f"mean {unit}"
@@ -132,7 +132,13 @@ def _grid_line(values: Array) -> Array:
 
 
 def _answers(
-    samples: Samples, model: TrainedModel, pair: tuple[str, str], xs: Array, ys: Array, direct: bool
+    samples: Samples,
+    model: TrainedModel,
+    pair: tuple[str, str],
+    *,
+    xs: Array,
+    ys: Array,
+    direct: bool,
 ) -> Array:
     """The model's name for each point of the grid, with all else as in the row nearest to it."""
     anchors = samples.select(some_of(np.arange(len(samples)), _MOST_ANCHORS))

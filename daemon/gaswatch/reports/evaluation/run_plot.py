@@ -144,7 +144,8 @@ class RunPlot:
         for name, tint in _LEVEL_COLOURS.items():
             if threshold := getattr(settings, f"{name}_ppm", None):  # CO's alarms go by dose.
                 axes.axhline(threshold, color=tint, linestyle="--", linewidth=0.9)
-            _shade(axes, times, level == LEVELS.index(name), name, tint, 0.93, 0.07, alpha=1.0)
+            at_level = level == LEVELS.index(name)
+            _shade(axes, times, at_level, name, tint, bottom=0.93, height=0.07, alpha=1.0)
         axes.set(ylabel=f"{gas}, ppm", ylim=(-0.07 * highest, 1.3 * highest))
 
 
@@ -164,6 +165,7 @@ def _shade(
     flags: Array,
     label: str,
     colour: str,
+    *,
     bottom: float = 0.0,
     height: float = 1.0,
     alpha: float = 0.18,
