@@ -77,6 +77,12 @@ def test_what_is_written_into_a_config_stays_text(tmp_path):
     assert (config.mqtt.tls, config.serial.port) == (True, "auto")
 
 
+def test_a_setting_takes_the_place_of_its_commented_line():
+    expected = packaged("example.yaml").replace("#name:", 'name: "lab"')
+    expected = expected.replace("#port:\n", "port: 1885\n").replace("#tls: false", "tls: true")
+    assert config_text({"name": "lab", "mqtt.port": 1885, "mqtt.tls": True}) == expected
+
+
 def udev_verdict(folder, subsystem, **properties):
     """udev's own run of the rule alone, on a made-up device in a private mount namespace."""
     device = folder / "sys/devices/ttyUSB0"

@@ -7,7 +7,7 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -23,6 +23,7 @@ Key = tuple[str, ...]
 """Such as ("mqtt", "host")."""
 
 _USUAL_INDENT = 2
+_KEY_LINE = re.compile(r"(?P<indent> *)#?(?P<name>\w+):")
 
 
 class _NoGuesses(VersionedResolver):
@@ -56,6 +57,24 @@ def with_values(data: bytes, values: Mapping[Key, object]) -> bytes:
         _set(root, key, value, added)
     yaml.dump(root, output)
     return output.getvalue().replace("\n", "\r\n" if b"\r\n" in data else "\n").encode()
+
+
+def uncommented(text: str, keys: Collection[Key]) -> str:
+    """Remove the # before each of `keys`, in a config that is laid out as the example is.
+
+    `with_values` then sets those lines. Otherwise it would add new ones beside them, and a #
+    removed later would double a key.
+    """
+    lines = []
+    key: Key = ()
+    for line in text.splitlines(keepends=True):
+        if match := _KEY_LINE.match(line):
+            depth = len(match["indent"]) // _USUAL_INDENT
+            key = (*key[:depth], match["name"])
+            if key in keys:
+                line = match["indent"] + line[match.start("name") :]
+        lines.append(line)
+    return "".join(lines)
 
 
 def _indent_of(root: CommentedMap) -> int:
