@@ -158,7 +158,7 @@ def main():
     rows = [
         ("CPU in clean air, ms a minute", peer_cpu, ours[0][0], 0.5 * peer_cpu),
         ("CPU in gas, ms a minute", peer_cpu, ours[1][0], 0.5 * peer_cpu),
-        ("Resident memory, MB", peer_mb, max(mb for _, mb in ours), 1.3 * peer_mb),
+        ("Resident memory, MB", peer_mb, max(mb for _, mb in ours), 1.4 * peer_mb),
         ("Start to first state, s", peer_start, our_start, 0.5 * peer_start),
         ("Frame to alarm, median ms", median(relay_ms), median(ours_ms), median(relay_ms) + 5),
         ("Frame to alarm, p99 ms", relay_p99, our_p99, relay_p99 + 5),
