@@ -1,0 +1,116 @@
+"""Gas that comes slowly, or again and again, must not teach the detector that it is air."""
+
+import math
+
+import pytest
+
+from tests.support.published import range_holds
+from tests.support.rig import DAY, HOUR, MINUTE, Rig
+
+SENSOR = {"ch4": "mq4_1", "co": "mq7_1"}
+SPAN_PPM = {"ch4": 2500, "co": 150}
+SPARSE_S = 15 * MINUTE
+DULL_FOR_CO, DULL_FOR_METHANE = 1 / 3, 0.05
+
+
+def settled(gas, keenness=1.0, seed=0):
+    """One sensor with a zero and a span, which has then had 15 days of clean air."""
+    rig = Rig(seed, names=(SENSOR[gas],), keenness=keenness).settle(HOUR)
+    rig.zero().span(**{gas: SPAN_PPM[gas]}).run(15 * DAY, SPARSE_S)
+    return rig
+
+
+def night_of_co(rig, ppm):
+    """It rises for two hours and stays for six. Returns the state then, and lives out the day."""
+    rig.ramp(2 * HOUR, "co", 0, ppm)
+    state = rig.run(6 * HOUR, 5 * MINUTE, co=ppm)[-1]
+    rig.ramp(HOUR, "co", ppm, 0)
+    rig.run(15 * HOUR, SPARSE_S)
+    return state
+
+
+def test_co_that_climbs_for_eight_hours_on_a_dull_part_warns_and_then_alarms():
+    rig = settled("co", DULL_FOR_CO)
+    assert rig.ramp(8 * HOUR, "co", 0, 70)[-1].alarms["co"] != "clear"
+    assert rig.run(90 * MINUTE, 5 * MINUTE, co=70)[-1].alarms["co"] == "alarm"
+
+
+def test_the_range_holds_co_that_has_climbed_for_eight_hours():
+    state = settled("co", DULL_FOR_CO).ramp(8 * HOUR, "co", 0, 70)[-1]
+    assert range_holds(state, "co", 70), state.ppm_range
+
+
+def test_co_on_a_dull_part_alarms_every_night_and_clears_every_day():
+    rig, nights, days = settled("co", DULL_FOR_CO, seed=1), [], []
+    for _ in range(5):
+        nights.append(night_of_co(rig, 60).alarms["co"])
+        days.append(rig.state.alarms["co"])
+    assert nights == ["alarm"] * 5
+    assert days == ["clear"] * 5
+
+
+def minutes_to_warning_after_evenings(ppm):
+    rig = settled("co")
+    for _ in range(3):
+        night_of_co(rig, ppm)
+    assert rig.alarms == []
+    states = rig.ramp(HOUR, "co", 0, 50, every=MINUTE) + rig.run(3 * HOUR, MINUTE, co=50)
+    warned = [minute for minute, it in enumerate(states, 1) if it.alarms["co"] != "clear"]
+    return min(warned, default=math.inf)
+
+
+def test_three_evenings_of_a_little_co_neither_warn_nor_delay_the_next_warning():
+    after_clean_evenings = minutes_to_warning_after_evenings(0)
+    assert after_clean_evenings < 60
+    assert minutes_to_warning_after_evenings(22) <= after_clean_evenings + 3
+
+
+@pytest.mark.parametrize(
+    ("gas", "last_ppm", "earliest_ppm", "latest_ppm"),
+    [("co", 100, 20, 45), ("ch4", 4000, 600, 1400)],
+)
+def test_gas_that_doubles_every_five_weeks_for_a_year_warns_in_time(
+    gas, last_ppm, earliest_ppm, latest_ppm
+):
+    rig = settled(gas)
+    end_s = rig.time_s + 365 * DAY
+    while not rig.alarms and rig.time_s < end_s:
+        ppm = last_ppm * 2 ** ((rig.time_s - end_s) / (35 * DAY))
+        rig.step(30 * MINUTE, {gas: ppm})
+    assert earliest_ppm < ppm < latest_ppm
+
+
+def test_a_standing_leak_on_a_dull_part_is_still_there_after_a_dry_hour():
+    rig = settled("ch4", DULL_FOR_METHANE)
+    assert rig.run(DAY, 5 * MINUTE, ch4=2500)[-1].alarms["ch4"] != "clear"
+    rig.weather = -0.7
+    rig.run(HOUR, MINUTE, ch4=2500)
+    for minute in range(1, 121):
+        rig.weather = -0.7 * (1 - minute / 120)
+        rig.step(MINUTE, {"ch4": 2500})
+    states = rig.run(DAY, 5 * MINUTE, ch4=2500)
+    assert "clear" not in {state.alarms["ch4"] for state in states}
+    assert range_holds(rig.state, "ch4", 2500), rig.state.ppm_range
+    assert rig.run(HOUR, MINUTE)[-1].alarms["ch4"] == "clear"
+
+
+@pytest.mark.parametrize(("gas", "keenness"), [("co", DULL_FOR_CO), ("ch4", DULL_FOR_METHANE)])
+def test_damp_nights_and_damp_weeks_are_no_warning_on_a_dull_part(gas, keenness):
+    rig = settled(gas, keenness)
+    for step in range(30 * DAY // SPARSE_S):
+        turn = math.tau * step * SPARSE_S / DAY
+        rig.weather = 0.2 * math.sin(turn) + 0.25 * math.sin(turn / 10)
+        rig.step(SPARSE_S, {})
+    assert (rig.alarms, rig.state.faults) == ([], ())
+
+
+@pytest.mark.parametrize(("gas", "keenness"), [("co", DULL_FOR_CO), ("ch4", DULL_FOR_METHANE)])
+def test_the_end_of_a_dry_hour_in_clean_air_is_no_warning_on_a_dull_part(gas, keenness):
+    rig = settled(gas, keenness)
+    rig.weather = -0.7
+    rig.run(HOUR, MINUTE)
+    for minute in range(1, 121):
+        rig.weather = -0.7 * (1 - minute / 120)
+        rig.step(MINUTE, {})
+    rig.run(DAY, SPARSE_S)
+    assert (rig.alarms, rig.state.faults) == ([], ())
