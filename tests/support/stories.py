@@ -13,6 +13,9 @@ from tests.support.rig import DAY, HOUR, MINUTE, Rig
 
 TYPE_OF = {"ch4": "mq4", "co": "mq7"}
 LEAK_PPM = {"ch4": (2000, 40_000), "co": (40, 3000)}
+MODEST_PPM = {"ch4": (2200, 5000), "co": (55, 150)}
+SHAPES = {"plain": 0.7, "slow": 0.15, "nightly": 0.15}
+"""By the share of the stories whose leak has it."""
 SPAN_PPM = {"ch4": 2500, "co": 200}
 FAULTS = ("open", "shorted", "stuck", "noisy", "poisoned", "high", "new", "heater", "break", "cut")
 DEADLINES_S = {"ch4": {2000: 90}, "co": {50: 90 * MINUTE, 100: 40 * MINUTE, 300: 3 * MINUTE}}
@@ -49,14 +52,21 @@ class OrdinaryAir:
         return like_weather or (self._reheated and self._level < self._first + 0.7)
 
 
+def worst_of(outcomes):
+    return next((it for it in WORST_FIRST if outcomes[it]), None)
+
+
 def log_uniform(random, low, high):
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
 class Story:
-    """`peer` is another detector, whose `warns(frame)` gives the gases that it warns of."""
+    """`peers` are other detectors by name, which are given the same frames, zero and span.
 
-    def __init__(self, seed, peer=None, *, dullest=50, longest_clean_s=10 * DAY, rig=Rig):
+    A peer's `warns(frame)` gives the gases that it warns of.
+    """
+
+    def __init__(self, seed, peers=None, *, dullest=50, longest_clean_s=10 * DAY, rig=Rig):
         self.random = random = Random(f"story/{seed}")
         self.gas = random.choice(list(TYPE_OF))
         keenness = {kind: log_uniform(random, 1 / dullest, 5) for kind in TYPE_OF.values()}
@@ -70,10 +80,13 @@ class Story:
         self.keenness = keenness[TYPE_OF[self.gas]]
         self.told = [f"{self.gas}, keenness {self.keenness:.2f}"]
         self.tested = False
-        self.outcomes, self.peer_outcomes = Counter(), Counter()
+        self._peers = peers or {}
+        self.outcomes = Counter()
         """Of the frames that were past a deadline."""
+        self.peer_outcomes = {name: Counter() for name in self._peers}
+        (self.shape,) = Random(f"shape/{seed}").choices(list(SHAPES), list(SHAPES.values()))
         self.clean_s, self.nuisance = 0.0, Counter()
-        self._peer, self._longest_clean_s = peer, longest_clean_s
+        self._longest_clean_s = longest_clean_s
         self._season = random.uniform(0, math.tau), random.uniform(0, 0.4)
         self._daily, self._spell, self._aired = random.uniform(0, 0.08), 0.0, 0.0
         self._passed_s, self._warm_at_s, self._warned = {}, 0.0, {}
@@ -87,7 +100,7 @@ class Story:
 
     @property
     def worst(self):
-        return next((it for it in WORST_FIRST if self.outcomes[it]), None)
+        return worst_of(self.outcomes)
 
     def play(self):
         random, top = self.random, LEAK_PPM[self.gas][1]
@@ -136,10 +149,14 @@ class Story:
     def _commission(self, how):
         try:
             if how != "nothing":
-                self.rig.zero()
+                clean_frames = list(self.rig.zero().frames)
+                for peer in self._peers.values():
+                    peer.zero(clean_frames)
             if how == "span":
                 self.rig.span(**{self.gas: SPAN_PPM[self.gas]})
                 self.tested = True
+                for peer in self._peers.values():
+                    peer.span(self.gas, SPAN_PPM[self.gas], clean_frames, self.rig.span_frames)
         except UserError as refusal:
             how += f" (refused: {refusal})"
             self.rig.run(HOUR, 10)
@@ -147,18 +164,39 @@ class Story:
 
     def _leak(self, trace, faults):
         random = self.random
-        full = log_uniform(random, *LEAK_PPM[self.gas])
-        rise_s = log_uniform(random, 10 * MINUTE, 90 * DAY) if random.random() < 0.4 else 0
+        if self.shape == "plain":
+            full = log_uniform(random, *LEAK_PPM[self.gas])
+            rise_s = log_uniform(random, 10 * MINUTE, 90 * DAY) if random.random() < 0.4 else 0
+        elif self.shape == "slow":
+            full = log_uniform(random, *MODEST_PPM[self.gas])
+            rise_s = log_uniform(random, 2 * HOUR, DAY)
+        else:
+            full = log_uniform(random, *MODEST_PPM[self.gas])
+            rise_s = log_uniform(random, 30 * MINUTE, 4 * HOUR)
+            self._nights(random.randint(2, 6), trace, full, rise_s)
         self.told.append(f"leak {full:.0f} over {rise_s / DAY:.2f} d")
-        steps = max(math.ceil(rise_s / (10 * MINUTE)), 60) if rise_s else 0
-        for step in range(steps):
-            self._step(rise_s / steps, trace + (full - trace) * step / steps)
+        self._ramp(rise_s, trace, full)
         self._stay(3 * MINUTE, 4, full)
         for fault in faults:
             self._break(fault, full)
             self._stay(4 * MINUTE, 6, full)
         self._stay(HOUR, MINUTE, full)
         self._stay(4 * HOUR, 10 * MINUTE, full)
+
+    def _nights(self, nights, trace, full, rise_s):
+        """Gas that comes each night and is gone by day, as from a bad flue."""
+        self.told.append(f"{nights} nights of it before")
+        for _ in range(nights):
+            stay_s = self.random.uniform(2 * HOUR, 6 * HOUR)
+            self._ramp(rise_s, trace, full)
+            self._stay(stay_s, 5 * MINUTE, full)
+            self._ramp(HOUR, full, trace)
+            self._stay(DAY - rise_s - stay_s - HOUR, 10 * MINUTE, trace)
+
+    def _ramp(self, seconds, start, end):
+        steps = max(math.ceil(seconds / (10 * MINUTE)), 60) if seconds else 0
+        for step in range(steps):
+            self._step(seconds / steps, start + (end - start) * step / steps)
 
     def _break(self, fault, ppm):
         rig, random = self.rig, self.random
@@ -219,7 +257,8 @@ class Story:
         rig.weather = season + self._daily * math.sin(math.tau * days) + self._spell - self._aired
         state = rig.step(seconds, {self.gas: ppm})
         warned = {"gaswatch": {gas for gas, level in state.alarms.items() if level != "clear"}}
-        warned["peer"] = self._peer.warns(rig.frames[-1]) if self._peer else set()
+        for name, peer in self._peers.items():
+            warned[name] = peer.warns(rig.frames[-1])
         if self._is_clean:
             self.clean_s += seconds
             for name, gases in warned.items():
@@ -266,4 +305,5 @@ class Story:
             seen = [(round(it.response or 0, 2), it.fault) for it in state.sensors]
             self.told.append(f"missed {ppm:.0f} ppm at {state.time_s:.0f}: {state.ppm}, {seen}")
         self.outcomes[outcome] += 1
-        self.peer_outcomes["warned" if self.gas in self._warned["peer"] else unwarned] += 1
+        for name, outcomes in self.peer_outcomes.items():
+            outcomes["warned" if self.gas in self._warned[name] else unwarned] += 1
