@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from gaswatch.core.calibration.measure import measure_zero
 from gaswatch.errors import UserError
+from gaswatch.formats.reason_text import reason_text
 from tests.support.rig import DAY, HOUR, MINUTE, Rig
 from tests.support.stories import Story
 
@@ -214,16 +215,21 @@ def test_with_a_span_the_configured_levels_rule():
     assert rig.alarms == []
 
 
-def test_a_rise_past_all_that_weather_explains_is_reported_as_drift_or_gas():
+def test_clean_air_that_rises_for_months_asks_for_a_zero_well_before_it_warns():
     rig = Rig(names=("mq4_1",))
     rig.set("mq", ageing_per_s=0.01 / DAY)
-    assert not any(state.faults for state in rig.run(120 * DAY, 15 * MINUTE))
-    assert rig.run(80 * DAY, 15 * MINUTE)[-1].faults == ("mq4_1:risen",)
+    states = rig.run(150 * DAY, 30 * MINUTE)
+    asked_s = next(it.time_s for it in states if it.zero_due == ("mq4_1",))
+    troubled_s = next(it.time_s for it in states if it.faults or it.alarms["ch4"] != "clear")
+    assert 60 * DAY < asked_s < troubled_s - 14 * DAY
+    assert (rig.state.alarms["ch4"], rig.state.faults) == ("warning", ("mq4_1:risen",))
+    state = rig.zero(force=True).run(MINUTE)[-1]
+    assert (state.alarms["ch4"], state.faults, state.zero_due) == ("clear", (), ())
 
 
 def test_a_co_alarm_with_a_constant_heater_says_what_else_it_may_be(rig):
     assert rig.seconds_to("co", alcohol=2500) < 10 * MINUTE
-    assert "alcohol" in rig.alarms[-1].reason
+    assert "alcohol" in reason_text(rig.alarms[-1])
     assert rig.state.ppm_range["co"][0] == 0
 
 

@@ -10,7 +10,7 @@ from gaswatch.core.calibration.measure import measure_zero
 from gaswatch.core.calibration.recorded import RecordedCalibration
 from gaswatch.core.calibration.span import measure_span
 from gaswatch.core.calibration_change import Calibration
-from gaswatch.core.conditioning.baseline import WEATHER
+from gaswatch.core.conditioning.clean_air import WEATHER
 from gaswatch.core.detector import Detector
 from gaswatch.core.memory import Memory
 from gaswatch.core.playback import Row
@@ -48,8 +48,8 @@ def recorded(bench, rows, memory=None):
 def test_zero_takes_each_sensor_as_it_is():
     bench = Bench()
     baselines = zero(bench).baselines
-    for sensor in bench.detector.conditioner.sensors:
-        assert baselines[sensor.key].ambient == pytest.approx(sensor.samples.log_g, abs=0.03)
+    for sensor in bench.detector.evidence.sensors:
+        assert baselines[sensor.key].ambient == pytest.approx(sensor.log_g, abs=0.03)
 
 
 def test_zero_refuses_gas_unless_someone_on_the_spot_insists():

@@ -8,6 +8,7 @@ from gaswatch.core.alarms.exposure import ExposureAlarm
 from gaswatch.core.alarms.threshold import ThresholdAlarm
 from gaswatch.core.assessment import rules
 from gaswatch.core.assessment.lag import Forecast
+from gaswatch.core.conditioning.clean_air import CleanAir
 from gaswatch.core.conditioning.fall import Fall
 from gaswatch.core.conditioning.warmup import WarmUp
 from tests.support.lag import calibrated
@@ -29,11 +30,19 @@ def a_dull_part_warns():
     return Rig(keenness=0.03).settle(HOUR).seconds_to("ch4", "warning", MINUTE, ch4=7000) < DAY
 
 
-def one_good_sensor_warns():
+def one_good_sensor():
     rig = spanned()
     rig.set("mq4_2", gain=0)
     rig.set("mq4_3", gain=0)
-    return rig.seconds_to("ch4", "warning", 3 * MINUTE, ch4=4000) < DAY
+    return rig
+
+
+def one_good_sensor_warns():
+    return one_good_sensor().seconds_to("ch4", "warning", 3 * MINUTE, ch4=4000) < DAY
+
+
+def one_good_sensor_alarms():
+    return one_good_sensor().seconds_to("ch4", "alarm", 6 * MINUTE, ch4=4000) < DAY
 
 
 def a_pinned_adc_warns():
@@ -76,10 +85,11 @@ def stories_are_warned_of(gas):
 @pytest.mark.parametrize(
     ("owner", "method", "broken", "holds"),
     [
-        (rules.PastWeather, "trips", False, a_leak_after_a_trace_alarms),
-        (rules.EarlyWarning, "trips", False, a_dull_part_warns),
-        (rules.OneSensor, "trips", False, one_good_sensor_warns),
-        (rules.AdcLimit, "trips", False, a_pinned_adc_warns),
+        (CleanAir, "plain", 0.0, a_leak_after_a_trace_alarms),
+        (rules.EarlyWarning, "warns", None, a_dull_part_warns),
+        (rules.OneSensorWarning, "warns", None, one_good_sensor_warns),
+        (rules.OneSensorAlarm, "at_least", 0.0, one_good_sensor_alarms),
+        (rules.AdcLimit, "warns", None, a_pinned_adc_warns),
         (Forecast, "response", 0.0, a_slow_part_alarms_early),
         (Bounds, "nearly_clean", True, a_starved_sensor_holds_its_alarm),
         (Fall, "follow", None, a_new_part_alarms),

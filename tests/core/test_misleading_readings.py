@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from gaswatch.core.alarms.settings import MethaneSettings, Settings
 from tests.support.published import published
 from tests.support.rig import CYCLE_S, DAY, HOUR, MINUTE, READABLE_S, Rig
 
@@ -77,3 +78,9 @@ def test_hydrogen_raises_a_co_alarm_whose_range_and_words_allow_for_it(heater):
     assert state.alarms["co"] == "alarm"
     assert state.ppm_range["co"][0] == 0
     assert "hydrogen" in published(rig.alarms[-1]).reason
+
+
+def test_a_sensor_whose_warning_is_set_very_low_is_not_called_spiky_for_its_noise():
+    low = Settings(MethaneSettings(warning_ppm=1))
+    rig = Rig(names=("mq4_1",), settings=low, interval_s=SLOW_PACE_S).settle(DAY)
+    assert {state.faults for state in rig.run(DAY, SLOW_PACE_S)} == {()}

@@ -2,7 +2,6 @@
 
 import json
 import math
-from itertools import combinations
 from typing import get_args
 
 import pytest
@@ -11,12 +10,14 @@ from hypothesis import strategies as st
 
 from gaswatch.core.alarms.settings import ExposureSettings, MethaneSettings, Settings
 from gaswatch.core.calibration_change import Calibration
-from gaswatch.core.conditioning.health import TRANSITIONS, Fault, Sign, after
+from gaswatch.core.conditioning.health import TRANSITIONS, TRUST, Fault, Sign, after
 from gaswatch.core.detector import Detector
 from gaswatch.core.events import Alarm, FaultChange
 from gaswatch.core.faults import MEANINGS, describe
 from gaswatch.core.frames import Channel, Frame, Layout
+from gaswatch.core.memory import LastingFault
 from gaswatch.formats.model_file import shipped_model
+from gaswatch.formats.reason_text import reason_text
 from gaswatch.store.state_file import load_memory
 from tests.support.bench import Bench
 from tests.support.rig import DAY, HOUR, MINUTE, Rig
@@ -37,20 +38,18 @@ def stay(rig, seconds, weather=None, **ppm):
         rig.step(every, ppm)
 
 
-def test_the_table_has_every_fault_and_sign_and_each_fault_has_words():
-    assert set(TRANSITIONS) == set(get_args(Fault)) <= set(MEANINGS)
+def test_the_tables_have_every_fault_and_sign_and_each_fault_has_words():
+    faults = {fault for literal in get_args(Fault) for fault in get_args(literal)}
+    assert set(TRUST) == faults <= set(MEANINGS)
+    assert set(TRANSITIONS) == set(get_args(LastingFault))
     used = {sign for it in TRANSITIONS.values() for sign in (it.begins, *it.ends)}
     assert used == set(get_args(Sign))
 
 
-@pytest.mark.parametrize("faults", list(combinations(TRANSITIONS, 2)), ids="+".join)
-def test_what_a_sound_sensor_shows_ends_every_fault_but_those_that_need_gas(faults):
-    left = faults
-    for sign in ("normal", "heater_back", "back_at_air", "in_bounds"):
-        left = after(left, sign)
-    assert set(left) == set(faults) & {"failed", "numb", "disagrees", "weak"}
-    assert all("test" in describe(f"mq4_2:{fault}").lower() for fault in left)
-    assert after(left, "passed_test") == ()
+@pytest.mark.parametrize("fault", ["failed", "numb", "disagrees", "weak"])
+def test_a_fault_that_only_gas_can_end_says_so(fault):
+    assert after((fault,), "passed_test") == ()
+    assert "test" in describe(f"mq4_2:{fault}").lower()
 
 
 durations = st.sampled_from([20, 5 * MINUTE, HOUR, 8 * HOUR, 3 * DAY, 20 * DAY])
@@ -79,7 +78,9 @@ def test_after_any_history_the_old_clean_air_brings_rest_in_two_hours(seed, name
         rig.span(ch4=2500)
     for what, seconds, *air in history:
         if what == "air":
-            stay(rig, seconds, air[0], **air[1])
+            # Days of very dry air become the usual air, and their end is for the owner to judge.
+            weather = air[0] if seconds < DAY else max(air[0], -0.3)
+            stay(rig, seconds, weather, **air[1])
         elif what == "cut":
             rig.cut_power(seconds)
         elif what == "silence":
@@ -151,6 +152,21 @@ def test_what_only_a_person_can_end_names_a_remedy_that_is_accepted(fault, cause
     assert at_rest(rig.run(35 * MINUTE, 10)[-1])
 
 
+def test_air_that_steps_up_and_stays_is_a_warning_that_says_what_to_do():
+    rig = Rig(names=("mq4_1",), keenness=0.1).settle(DAY).span(ch4=5000)
+    stay(rig, 2 * DAY, 0.9)
+    assert (rig.state.alarms["ch4"], rig.state.faults) == ("warning", ("mq4_1:risen",))
+    assert "If the reading falls, suspect gas" in describe("mq4_1:risen")
+    assert at_rest(rig.zero(force=True).run(MINUTE)[-1])
+
+
+def test_a_new_part_is_settling_for_two_quiet_weeks_and_a_zero_does_not_begin_them_again():
+    rig = Rig(names=("mq4_1",))
+    assert rig.settle(13 * DAY).state.settling == ("mq4_1",)
+    assert rig.settle(2 * DAY).state.settling == ()
+    assert rig.zero().run(MINUTE)[-1].settling == ()
+
+
 def test_a_dull_part_with_a_span_takes_the_end_of_an_airing_for_what_it_is():
     rig = Rig(names=("mq4_1",), keenness=0.02).settle(DAY).span(ch4=5000)
     stay(rig, 5 * HOUR, -0.7)
@@ -184,15 +200,20 @@ def test_a_response_that_hovers_at_the_early_warning_is_one_warning():
         rig.step(4, {"ch4": 110 + 50 * math.sin(step / 15)})
     rig.run(10 * MINUTE, 10)
     assert [alarm.level for alarm in rig.alarms] == ["warning", "clear"]
-    assert "smoke or a cleaning product" in rig.alarms[0].reason
+    assert "smoke or a cleaning product" in reason_text(rig.alarms[0])
 
 
-@pytest.mark.parametrize(("prefix", "warns"), [("mq4_2", False), ("mq4", True)])
-def test_at_a_slow_pace_one_high_reading_warns_unless_the_others_outvote_it(prefix, warns):
+@pytest.mark.parametrize(
+    ("prefix", "shift", "warns"), [("mq4_2", 1.7, False), ("mq4", 1.0, False), ("mq4", 1.7, True)]
+)
+def test_at_a_slow_pace_one_high_reading_warns_if_it_is_a_warnings_worth_and_not_outvoted(
+    prefix, shift, warns
+):
     rig = Rig().settle(HOUR)
     rig.run(HOUR, 5 * MINUTE)
-    rig.set(prefix, shift=1.0)
+    rig.set(prefix, shift=shift)
     assert (rig.step(5 * MINUTE, {}).alarms["ch4"] == "warning") == warns
+    assert rig.step(5 * MINUTE, {}).alarms["ch4"] == "warning"
 
 
 @pytest.mark.parametrize(("ppm", "warns"), [(5, False), (20, True)])

@@ -67,7 +67,8 @@ def test_three_evenings_of_a_little_co_neither_warn_nor_delay_the_next_warning()
 
 @pytest.mark.parametrize(
     ("gas", "last_ppm", "earliest_ppm", "latest_ppm"),
-    [("co", 100, 20, 45), ("ch4", 4000, 600, 1400)],
+    # By then the span is overdue, so methane has its early warning again.
+    [("co", 100, 20, 45), ("ch4", 4000, 300, 1400)],
 )
 def test_gas_that_doubles_every_five_weeks_for_a_year_warns_in_time(
     gas, last_ppm, earliest_ppm, latest_ppm

@@ -91,7 +91,7 @@ def test_a_late_clear_does_not_hide_a_live_alarm():
 
 def test_every_alarm_is_named_whatever_its_gas():
     levels = {"ch4": "clear", "co": "alarm", "ethanol": "critical"}
-    fleet = fleet_that_heard(("alarm/co", alarm("alarm", "limit (en50291)")))
+    fleet = fleet_that_heard(("alarm/co", alarm("alarm", "limit (EN 50291)")))
     fleet.hear("lab", "state", state(alarms=levels), False, 0)
     verdict = fleet.verdicts(1)["lab"]
     assert verdict.air_text == "Critical ethanol alarm and carbon monoxide alarm"

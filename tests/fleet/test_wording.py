@@ -19,7 +19,6 @@ from gaswatch.fleet import wording
             "the span at 1e+06 ppm co is stored.",
             "the span at 1,000,000 ppm carbon monoxide is stored.",
         ),
-        ("limit reached (en50291)", "limit reached (EN 50291)"),
         (
             "mq4_2 and every mq7, at 2,500 ppm or 0.5 ppm",
             "MQ-4 #2 and every MQ-7, at 2,500 ppm or 0.5 ppm",

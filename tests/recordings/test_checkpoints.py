@@ -15,7 +15,7 @@ from gaswatch.recordings.columns import ReadOptions
 from gaswatch.recordings.reader import MAX_LINE_CHARS, open_recording
 
 LAYOUT = Layout(STANDARD_CHANNELS)
-CLEAN = StoredBaseline(*[-math.log(40)] * 4, 0.01, 1e6, zeroed=True)
+CLEAN = StoredBaseline.at(-math.log(40), zeroed=True, noise=0.01)
 CELL = encode(Checkpoint("start", LAYOUT, Memory({"mq4_1": CLEAN}), warm=True))
 
 
@@ -43,7 +43,7 @@ def test_a_checkpoint_is_used_unless_the_user_says_otherwise(run):
 
 @pytest.mark.parametrize(
     ("cell", "cause"),
-    [(CELL[:-8], "damaged"), (CELL.lower(), "damaged"), ("é", "damaged"), ("v3_x", "newer")],
+    [(CELL[:-8], "damaged"), (CELL.lower(), "damaged"), ("é", "damaged"), ("v4_x", "newer")],
     ids=["cut", "lower case", "text", "newer"],
 )
 def test_a_checkpoint_that_cannot_be_read_stops_the_replay(run, cell, cause):

@@ -45,7 +45,7 @@ def event(second, kind, *details):
 
 LEAK = [
     *(minute(MARCH + 60 * number) for number in range(10)),
-    event(615, AlarmEvent, "ch4", "alarm", "clear", 2100, "reached 2000 ppm"),
+    event(615, AlarmEvent, "ch4", "alarm", "clear", 2100, "reached 2,000 ppm"),
     minute(MARCH + 600, 2500, "alarm", faults="mq7_1:open"),
     event(670, ActionEvent, "hush", "button", False),
     minute(MARCH + 660, 10_000, "critical", faults="mq7_1:open", over_range=True, watched_s=30),

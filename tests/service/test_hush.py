@@ -11,7 +11,20 @@ from gaswatch.service.annunciator import HUSH_S, Annunciator
 
 def state(ch4="clear", co="clear", co_ppm=0, faults=()):
     ppm, levels = {"ch4": 0, "co": co_ppm}, {"ch4": ch4, "co": co}
-    return State(0, "ok", "none", ppm, {}, (), "datasheet", faults, (), levels, 0, 0)
+    return State(
+        time_s=0,
+        status="ok",
+        gas="none",
+        ppm=ppm,
+        ppm_range={},
+        over_range=(),
+        calibration="datasheet",
+        faults=faults,
+        sensors=(),
+        alarms=levels,
+        co_exposure=0,
+        warm_up_left_s=0,
+    )
 
 
 def sounding(**details):

@@ -82,7 +82,8 @@ def test_drops_and_restarts_leave_a_sensor_warm(tmp_path, broker, gas, name, ppm
     assert daemon.first(has("board:silent"))
     assert daemon.first(lambda it: it["status"] == "warming") is None
     low, high = daemon.state["ppm_range"][gas]
-    assert ppm / 4 < low < ppm < high < 4 * ppm
+    assert low == 0 if gas == "co" else ppm / 4 < low < ppm  # What reads as CO may be hydrogen.
+    assert ppm < high < 4 * ppm
 
 
 def test_an_input_that_drops_out_hides_nothing_from_another(tmp_path, broker):

@@ -48,7 +48,7 @@ class Life:
 
     def span(self, ppm):
         responses = {
-            it.name: it.offset for it in self.detector.conditioner.groups["mq4"].evidence.voters
+            it.name: it.offset for it in self.detector.evidence.groups["mq4"].evidence.voters
         }
         self.detector.adopt(Calibration("span", span=Span("ch4", ppm, responses)))
         self.history.note_calibration()

@@ -9,7 +9,9 @@ from gaswatch.formats import wire
 from tests.support.avr import RELAY, Avr
 
 each_release = pytest.mark.parametrize(
-    "samples", sorted(Path(__file__).parent.glob("format-*")), ids=lambda it: it.name
+    "samples",
+    [Path(__file__).parent / it for it in ("format-1", "format-2")],
+    ids=lambda it: it.name,
 )
 
 

@@ -51,7 +51,7 @@ def state(ch4=0, level="clear", **changes):
     return msgspec.json.encode(replace(usual, **changes))
 
 
-def alarm(level, reason="reached 2000 ppm", ago_s=0):
+def alarm(level, reason="reached 2,000 ppm", ago_s=0):
     return msgspec.json.encode(AlarmPayload(level, None, iso_time(time.time() - ago_s), reason))
 
 

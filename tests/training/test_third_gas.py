@@ -5,6 +5,7 @@ import pytest
 from gaswatch.core.alarms.settings import Settings, ThresholdSettings
 from gaswatch.core.frames import STANDARD_CHANNELS
 from gaswatch.formats.model_file import load_model
+from gaswatch.formats.reason_text import reason_text
 from tests.support.processes import gaswatch
 from tests.support.rig import CURVES, HOUR, MINUTE, Rig
 
@@ -40,7 +41,7 @@ def test_its_name_does_not_hide_methane_or_co(model):
     state = rig.run(5 * MINUTE, ch4=3000, co=400)[-1]
     assert (state.gas, state.alarms) == ("h2", {"ch4": "alarm", "co": "alarm"})
     assert state.ppm["ch4"] is None
-    assert "could hide co" in rig.alarms[-1].reason
+    assert "could hide carbon monoxide" in reason_text(rig.alarms[-1])
 
 
 def test_it_alarms_at_thresholds_of_its_own(model):

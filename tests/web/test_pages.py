@@ -43,7 +43,7 @@ def test_every_alarm_is_named_with_what_to_do_and_the_worst_first(
     page, dashboard, states, subscriber
 ):
     subscriber.publish("gaswatch/shed/alarm/lpg", alarm("critical"), retain=True)
-    subscriber.publish("gaswatch/lab/alarm/co", alarm("alarm", "limit (en50291)"), retain=True)
+    subscriber.publish("gaswatch/lab/alarm/co", alarm("alarm", "limit (EN 50291)"), retain=True)
     states["lab"] = state(5000, alarms={"ch4": "critical", "co": "alarm"}, co_exposure=1)
     states["attic"] = state(status="degraded", faults=["mq7:lost"], hushed=True, hush_left_s=250)
     page.goto(dashboard.address)

@@ -239,6 +239,7 @@ class _Restore:
             spans=saved.spans,
             gas_tests=saved.gas_tests,
             run_s=saved.run_s,
+            moment=None,
             lasting_faults=saved.lasting_faults | now.lasting_faults,
         )
         state_file.save_memory(source, memory)

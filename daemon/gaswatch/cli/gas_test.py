@@ -15,7 +15,7 @@ from gaswatch.fleet.gas_test_text import (
     prompt_text,
     result_table,
 )
-from gaswatch.fleet.wording import capitalised, listed
+from gaswatch.fleet.wording import capitalised
 from gaswatch.formats.commands import (
     GasTestReport,
     GetGasTest,
@@ -23,6 +23,7 @@ from gaswatch.formats.commands import (
     StartGasTest,
     StopGasTest,
 )
+from gaswatch.formats.words import listed
 from gaswatch.recordings.labels import gas_name
 from gaswatch.service.control import ask, ask_status, calibrate_daemon
 

@@ -1,125 +1,96 @@
 """A detector's alarms, one for each gas: their levels, and the events that tell of them."""
 
-from collections.abc import Mapping, Sequence
-
+from msgspec import Struct
 from msgspec.structs import replace
 
-from gaswatch.core.alarms.averages import Averages
+from gaswatch.core.alarms.averages import Averages, Minute
+from gaswatch.core.alarms.dose import Intake
 from gaswatch.core.alarms.exposure import ExposureAlarm
-from gaswatch.core.alarms.reasons import basis_of, reason_for
 from gaswatch.core.alarms.settings import ExposureSettings, Settings, ThresholdSettings
 from gaswatch.core.alarms.threshold import ThresholdAlarm
-from gaswatch.core.assessment.assessor import Assessment
-from gaswatch.core.assessment.watcher import Watcher
+from gaswatch.core.assessment.coverage import Coverage
+from gaswatch.core.assessment.gas_reading import Assessment
 from gaswatch.core.catalog import CO
-from gaswatch.core.events import Alarm, Basis, CoAverages, Event, Level
+from gaswatch.core.events import Alarm, Basis, CoAverages, Event, Level, Reason
 from gaswatch.core.memory import Memory
-from gaswatch.core.model import NO_GAS, PURE_GAS_PPM
+from gaswatch.core.model import PURE_GAS_PPM
+from gaswatch.core.reasons import GasAlarm, basis_of, reason_for
+from gaswatch.core.timer import Timers
 
 _NO_AVERAGES = CoAverages(None, None, 0.0)
 
 
+class AlarmsMoment(Struct, gc=False):
+    """What the alarms are in the middle of."""
+
+    timers: dict[str, Timers]
+    co: tuple[Intake, Minute] | None
+
+
+class _GasTest(Struct, frozen=True):
+    gas: str
+    exposure_before: float
+
+
 class AlarmSet:
-    """`sees_whiffs`: the CO sensors also answer to a moment of alcohol."""
+    """With `sees_whiffs`, the CO sensors also answer to a moment of alcohol."""
 
     def __init__(
-        self,
-        watchers: Mapping[str, Sequence[Watcher]],
-        settings: Settings,
-        memory: Memory,
-        sees_whiffs: bool,
+        self, coverage: Coverage, settings: Settings, memory: Memory, *, sees_whiffs: bool
     ) -> None:
-        self._watchers = watchers
-        self._alarms: dict[str, ThresholdAlarm | ExposureAlarm] = {}
+        self._alarms: dict[str, GasAlarm] = {}
         self._co: ExposureAlarm | None = None
-        for gas in watchers:
+        for gas in coverage.gases:
             # Once its last sensor has been taken out, nothing could ever clear a gas's alarm.
-            known = memory if watchers[gas] else Memory()
-            stored = known.alarms.get(gas, "clear"), gas in known.over_range
+            stored = Memory() if gas in coverage.unwatched else memory
+            level, was_over = stored.alarms.get(gas, "clear"), gas in stored.over_range
             match settings.of(gas):
                 case ThresholdSettings() as own:
-                    self._alarms[gas] = ThresholdAlarm(own, *stored)
+                    self._alarms[gas] = ThresholdAlarm(own, level, was_over_range=was_over)
                 case ExposureSettings() as own:
-                    averages = Averages(known.co_minutes)
-                    self._co = ExposureAlarm(own, *stored, known.co_exposure, sees_whiffs, averages)
-                    self._alarms[gas] = self._co
-        self.levels: dict[str, Level] = {gas: alarm.level for gas, alarm in self._alarms.items()}
-        """Replaced and never changed, so that a state may keep it."""
-        self.raised = {gas for gas, level in self.levels.items() if level != "clear"}
+                    self._alarms[gas] = self._co = ExposureAlarm(
+                        own,
+                        level,
+                        was_over_range=was_over,
+                        exposure=stored.co_exposure,
+                        sees_whiffs=sees_whiffs,
+                        averages=Averages(stored.co_minutes),
+                    )
         self._told = self.levels
-        self.test_gas: str | None = None
-        self._exposure_before_test = 0.0
+        """By gas, the level that subscribers last heard."""
         self._unannounced = set(self._alarms)
+        """The gases of which they have heard nothing since the start."""
+        self._test: _GasTest | None = None
+
+    @property
+    def levels(self) -> dict[str, Level]:
+        return {gas: alarm.level for gas, alarm in self._alarms.items()}
+
+    @property
+    def raised(self) -> list[str]:
+        """The gases that are at a warning or worse."""
+        return [gas for gas, alarm in self._alarms.items() if alarm.level != "clear"]
+
+    @property
+    def over_range(self) -> tuple[str, ...]:
+        return tuple([gas for gas, alarm in self._alarms.items() if alarm.over_range])
+
+    @property
+    def test_gas(self) -> str | None:
+        """The gas whose alarms are only a test just now."""
+        return self._test.gas if self._test else None
 
     @property
     def co_exposure(self) -> float:
-        return self._co.exposure if self._co else 0.0
+        return self._co.dose.share if self._co else 0.0
 
     @property
     def co_averages(self) -> CoAverages:
         return self._co.averages.latest if self._co else _NO_AVERAGES
 
-    def remember(self, memory: Memory) -> Memory:
-        over_range = tuple(gas for gas, alarm in self._alarms.items() if alarm.was_over_range)
-        memory = replace(memory, alarms=memory.alarms | self.levels, over_range=over_range)
-        if self._co is None:
-            return memory
-        minutes = tuple(self._co.averages.minutes)
-        return replace(memory, co_exposure=self._co.exposure, co_minutes=minutes)
-
-    def update(self, assessment: Assessment, now: float) -> None:
+    def update(self, assessment: Assessment, step_s: float) -> None:
         for gas, alarm in self._alarms.items():
-            alarm.update(assessment.readings[gas].bounds, now)
-            if alarm.level != self.levels[gas]:
-                self.levels = {**self.levels, gas: alarm.level}
-                self.raised = {it for it, level in self.levels.items() if level != "clear"}
-
-    def tell(self, assessment: Assessment, now: float) -> list[Event]:
-        """The levels that have changed since last time.
-
-        After a start each is also announced once, but `clear` only when there is evidence for it.
-        """
-        events: list[Event] = []
-        if self.levels is self._told and not self._unannounced:
-            return events
-        for gas, level in self.levels.items():
-            before, reading = self._told[gas], assessment.readings[gas]
-            if level != before:
-                reason = self._why(gas, assessment)
-                events.append(
-                    Alarm(now, gas, level, before, reading.ppm, reason, gas == self.test_gas)
-                )
-            elif gas not in self._unannounced:
-                continue
-            elif level != "clear":
-                events.append(
-                    Alarm(now, gas, level, None, reading.ppm, "in force before a restart")
-                )
-            elif reading.bounds.at_most < self._alarms[gas].settings.warning_ppm:
-                events.append(Alarm(now, gas, level, None, reading.ppm, self._why(gas, assessment)))
-            else:
-                continue
-            self._unannounced.discard(gas)
-        self._told = self.levels
-        return events
-
-    def shown(self, assessment: Assessment) -> Assessment:
-        """Past its range a sensor only says "more than this", and only once the alarm agrees."""
-        if assessment.gas == NO_GAS and not self.raised:
-            return assessment
-        if self._co and not self._co.steady:
-            assessment = assessment.without_name(CO)
-        for gas, alarm in self._alarms.items():
-            reading, top = assessment.readings[gas], alarm.settings.range_ppm
-            if not (alarm.was_over_range or (reading.ppm or 0.0) > top):
-                continue
-            if (reading.ppm or 0.0) > top:
-                reading = replace(reading, ppm=top) if alarm.over_range else reading.withheld()
-            if reading.range:
-                # Keener parts get here with far less gas, and a starved one with far more.
-                reading = replace(reading, range=(min(reading.range[0], top), PURE_GAS_PPM))
-            assessment = replace(assessment, readings={**assessment.readings, gas: reading})
-        return assessment
+            alarm.update(assessment.readings[gas].bounds, step_s)
 
     def add_to_averages(self, assessment: Assessment | None, seconds: float) -> None:
         """None is time that was not watched. Test gas was not in the air that people breathe."""
@@ -127,39 +98,97 @@ class AlarmSet:
             ppm = assessment.readings[CO].ppm if assessment and self.test_gas != CO else None
             self._co.averages.add(ppm, seconds)
 
-    def describe(self, assessment: Assessment) -> tuple[tuple[str, ...], dict[str, Basis]]:
-        """The gases that are over range, and the basis of each level that needs one."""
-        over_range: tuple[str, ...] = ()
-        bases: dict[str, Basis] = {}
-        for gas, alarm in self._alarms.items() if self.raised else ():
-            if alarm.level != "clear":
-                over_range += (gas,) * alarm.over_range
-                if basis := basis_of(alarm, assessment.readings[gas].bounds):
-                    bases[gas] = basis
-        return over_range, bases
+    def shown(self, assessment: Assessment) -> Assessment:
+        """`assessment` as it is published: with no figure for a whiff, and none past the range."""
+        if self._co and not self._co.dose.intake.is_steady:
+            assessment = assessment.without_name(CO)
+        for gas, alarm in self._alarms.items():
+            reading, top = assessment.readings[gas], alarm.settings.range_ppm
+            is_past = reading.ppm is not None and reading.ppm > top
+            if not (is_past or alarm.was_over_range):
+                continue
+            if is_past:  # The sensor only says "more than this", and only once the alarm agrees.
+                reading = replace(reading, ppm=top) if alarm.over_range else reading.withheld()
+            if reading.range:
+                # Keener parts get here with far less gas, and a starved one with far more.
+                reading = replace(reading, range=(min(reading.range[0], top), PURE_GAS_PPM))
+            assessment = assessment.with_reading(gas, reading)
+        return assessment
+
+    def bases(self, assessment: Assessment) -> dict[str, Basis]:
+        """The basis of each level that is higher than its ppm."""
+        bases = {}
+        for gas, alarm in self._alarms.items():
+            if alarm.level != "clear" and (basis := basis_of(alarm, assessment.readings[gas])):
+                bases[gas] = basis
+        return bases
+
+    def tell(self, assessment: Assessment, now: float) -> list[Event]:
+        """An event for each level that has changed. After a start, each is also announced once."""
+        events: list[Event] = []
+        for gas, alarm in self._alarms.items():
+            before, reading = self._told[gas], assessment.readings[gas]
+            has_changed = alarm.level != before
+            if not (has_changed or gas in self._unannounced):
+                continue
+            if has_changed:
+                reason = reason_for(alarm, gas, assessment)
+            elif alarm.level != "clear":
+                reason = Reason("restart")
+            elif reading.bounds.at_most < alarm.settings.warning_ppm:
+                reason = alarm.reason()
+            else:
+                continue  # `clear` is announced only on evidence.
+            event = Alarm(
+                time_s=now,
+                gas=gas,
+                level=alarm.level,
+                previous=before if has_changed else None,
+                ppm=reading.ppm,
+                reason=reason,
+                test=has_changed and gas == self.test_gas,
+            )
+            events.append(event)
+            self._told[gas] = alarm.level
+            self._unannounced.discard(gas)
+        return events
 
     def begin_test(self, gas: str) -> None:
-        """From now on this gas's alarms are marked as a test."""
-        self.test_gas, self._exposure_before_test = gas, self.co_exposure
+        """Mark this gas's alarms as a test from now on. A real alarm never becomes one."""
+        if gas not in self.raised:
+            self._test = _GasTest(gas, self.co_exposure)
 
     def end_test(self, now: float) -> list[Event]:
         """Gas that is still there alarms for real. Test gas that has gone was no exposure."""
-        gas, self.test_gas = self.test_gas, None
-        level = self.levels.get(gas or "", "clear")
-        if gas is None or level == "clear":
-            if self._co and gas == CO:
-                self._co.exposure = min(self._co.exposure, self._exposure_before_test)
+        test, self._test = self._test, None
+        if test is None:
             return []
-        reason = f"still there after the gas test: {self._alarms[gas].reason()}"
-        return [Alarm(now, gas, level, "clear", None, reason)]
-
-    def _why(self, gas: str, assessment: Assessment) -> str:
-        watchers = self._watchers[gas]
-        return reason_for(
-            self._alarms[gas],
-            assessment.readings[gas].bounds,
-            gas,
-            assessment.gas,
-            warming=any(it.group.warm_up_left_s for it in watchers),
-            mistakes=watchers[0].mistakes if watchers else None,
+        if test.gas not in self.raised:
+            if self._co and test.gas == CO:
+                self._co.dose.share = min(self._co.dose.share, test.exposure_before)
+            return []
+        alarm = self._alarms[test.gas]
+        reason = replace(alarm.reason(), after_test=True)
+        real = Alarm(
+            time_s=now, gas=test.gas, level=alarm.level, previous="clear", ppm=None, reason=reason
         )
+        return [real]
+
+    def remember(self, memory: Memory) -> Memory:
+        over_range = tuple(gas for gas, alarm in self._alarms.items() if alarm.was_over_range)
+        memory = replace(memory, alarms=memory.alarms | self.levels, over_range=over_range)
+        if self._co is None:
+            return memory
+        minutes = tuple(self._co.averages.minutes)
+        return replace(memory, co_exposure=self.co_exposure, co_minutes=minutes)
+
+    def moment(self) -> AlarmsMoment:
+        timers = {gas: alarm.timers for gas, alarm in self._alarms.items()}
+        co = (self._co.dose.intake, self._co.averages.minute) if self._co else None
+        return AlarmsMoment(timers, co)
+
+    def resume(self, moment: AlarmsMoment) -> None:
+        for gas, alarm in self._alarms.items():
+            alarm.timers = moment.timers.get(gas, Timers())
+        if self._co and moment.co:
+            self._co.dose.intake, self._co.averages.minute = moment.co

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gaswatch.core.conditioning import health
+from gaswatch.core.conditioning.clean_air import DAMP_SPELL
 from gaswatch.core.conditioning.health import Sign
 from gaswatch.core.events import CalibrationChange
 from gaswatch.core.frames import Channel
@@ -37,6 +38,8 @@ class Calibration(Struct, frozen=True):
     ) -> tuple[Memory, CalibrationChange]:
         """A span or a test bears `date`, or else that of `memory`."""
         subject: Span | GasTestRecord | None = None
+        # What the detector was in the middle of goes by the calibration that it had.
+        memory = replace(memory, moment=None)
         memory = _noted(memory, dict.fromkeys(self.excused, "uneven_gas"))
         if self.action == "undo":
             subject = self._span_to_undo(memory)
@@ -47,21 +50,20 @@ class Calibration(Struct, frozen=True):
             memory = _with_proof(
                 memory, replace(subject, run_s=memory.run_s, time=date or memory.time)
             )
-        else:
+        elif self.action == "zero":
             # A zero says where clean air is. Only gas can show that a sensor responds.
-            if self.action == "zero":
-                memory = _noted(memory, dict.fromkeys(self.baselines, "zeroed"))
+            memory = _noted(memory, dict.fromkeys(self.baselines, "zeroed"))
             memory = replace(memory, baselines=memory.baselines | self.baselines)
         change = CalibrationChange(
-            time_s,
-            self.action,
-            subject.gas if subject else None,
-            subject.ppm if subject else None,
-            self.sensor,
-            self.gas_test.passed if self.gas_test else None,
-            self.left_out,
-            self.advice,
-            self.gas_test.result if self.gas_test else None,
+            time_s=time_s,
+            action=self.action,
+            gas=subject.gas if subject else None,
+            ppm=subject.ppm if subject else None,
+            sensor=self.sensor,
+            passed=self.gas_test.passed if self.gas_test else None,
+            left_out=self.left_out,
+            advice=self.advice,
+            result=self.gas_test.result if self.gas_test else None,
         )
         return memory, change
 
@@ -77,9 +79,8 @@ class Calibration(Struct, frozen=True):
 
 def _with_proof(memory: Memory, proof: Span | GasTestRecord) -> Memory:
     if isinstance(proof, Span):
-        # A span is measured against today's air, so that is the scale from now on.
         baselines = {
-            key: replace(air, usual=air.ambient, low=air.ambient) if key in proof.responses else air
+            key: _spanned(air) if key in proof.responses else air
             for key, air in memory.baselines.items()
         }
         memory = replace(memory, spans=(*memory.spans, proof), baselines=baselines)
@@ -88,6 +89,23 @@ def _with_proof(memory: Memory, proof: Span | GasTestRecord) -> Memory:
     alike = [it for it in tests if it.gas == proof.gas and bool(it.ppm) == bool(proof.ppm)]
     kept = tuple(it for it in tests if it not in alike[:-_MOST_GAS_TESTS])
     return _noted(replace(memory, gas_tests=kept), _signs_of(proof))
+
+
+def _spanned(air: StoredBaseline) -> StoredBaseline:
+    """A span is measured against today's air, so that is the usual air from now on.
+
+    Any gas that is in it then costs only itself, since the span has measured what comes on top.
+    """
+    usual = min(air.ambient, air.usual + DAMP_SPELL)
+    return replace(
+        air,
+        usual=usual,
+        low=air.ambient,
+        age_s=0.0,
+        quiet_air=(),
+        settled=None,
+        usual_humidity=None,
+    )
 
 
 def _signs_of(test: GasTestRecord) -> dict[str, Sign]:
@@ -106,8 +124,8 @@ def _noted(memory: Memory, signs: dict[str, Sign]) -> Memory:
     faults = dict(memory.lasting_faults)
     for key, sign in signs.items():
         before = faults.pop(key, None)
-        if fault := health.lasting(health.after((before,) if before else (), sign)):
-            faults[key] = fault
+        if after := health.after((before,) if before else (), sign):
+            faults[key] = after[0]
     return replace(memory, lasting_faults=faults)
 
 
@@ -129,6 +147,10 @@ def _without_sensor(memory: Memory, name: str) -> Memory:
         memory,
         baselines={key: it for key, it in memory.baselines.items() if key not in gone},
         lasting_faults={key: it for key, it in memory.lasting_faults.items() if key not in gone},
+        witnesses={
+            gas: tuple(key for key in keys if key not in gone)
+            for gas, keys in memory.witnesses.items()
+        },
         spans=tuple(span for span in spans if span.responses),
         gas_tests=tuple(test for test in tests if {*test.results.values()} != {NOT_TESTED}),
     )

@@ -6,12 +6,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from gaswatch.core.frames import Maker
+from gaswatch.core.frames import Heater, Maker
 from gaswatch.core.model import Curve
 
 METHANE, LPG, CO = "ch4", "lpg", "co"
 VAPOUR = "vapour"
-"""What a response is called once a witness has shown it to be alcohol or a solvent."""
+"""What a response is called once an MQ-3 has shown it to be alcohol or a solvent."""
+Lookalike = Literal["hydrogen", "vapour", "smoke", "fuel"]
+"""What a sensor may take for its own gas."""
 
 
 class Gas(Struct, frozen=True):
@@ -20,14 +22,16 @@ class Gas(Struct, frozen=True):
     rule: Literal["threshold", "exposure"]
     """A fuel alarms by its present ppm, and a poison by the dose that has built up. The default
     ppm of each are in `alarms.settings`, with the config's other defaults."""
+    dullest: float
+    """A part that needs more than this many times the datasheet's gas warns late of a slow leak."""
     board_ppm: float | None = None
     """Where the board alarms by itself, if not at the gas's own alarm threshold."""
 
 
 GASES = {
-    METHANE: Gas("methane", "threshold"),
-    LPG: Gas("LPG", "threshold"),
-    CO: Gas("CO", "exposure", board_ppm=100),
+    METHANE: Gas("methane", "threshold", dullest=10),
+    LPG: Gas("LPG", "threshold", dullest=10),
+    CO: Gas("CO", "exposure", dullest=3, board_ppm=100),
 }
 FUELS = tuple(key for key, gas in GASES.items() if gas.rule == "threshold")
 GAS_NAMES = {key: gas.name for key, gas in GASES.items()}
@@ -55,11 +59,13 @@ class SensorType(Struct, frozen=True):
     """Resistance in gas at each of `WEATHER_C`, relative to 20 °C: in dry air, then in humid."""
     cycles: bool = False
     """Its heater is meant to alternate between a high and a low power."""
-    mistakes: str | None = None
+    lookalikes: tuple[Lookalike, ...] = ()
     """What it cannot tell from its own gas while its heater is constant."""
+    lookalikes_when_cycled: tuple[Lookalike, ...] = ()
     fuel_response: float = 0.0
     """The most that a fuel gas within range moves it, if it watches for something else."""
-    witnesses_vapour: bool = False
+    shows_vapour: bool = False
+    """It answers to alcohol and solvents far more than to CO."""
 
     @property
     def log_g_limits(self) -> tuple[float, float]:
@@ -93,7 +99,7 @@ SENSOR_TYPES = {
         {METHANE: _curve_from_fit(9.58, 4315, -2.622), LPG: _curve_from_fit(9.83, 574.25, -2.222)},
         clean_kohm=(3, 400),
     ),
-    "mq3": SensorType(clean_kohm=(1, 2000), witnesses_vapour=True),
+    "mq3": SensorType(clean_kohm=(1, 2000), shows_vapour=True),
     "mq4": SensorType(
         {METHANE: curve_from_plot(4.4, 11.46, -0.354), LPG: curve_from_plot(4.4, 13.69, -0.318)},
         {("winsen", METHANE): curve_from_plot(1.0, 7.6, -0.62)},
@@ -117,7 +123,9 @@ SENSOR_TYPES = {
         early_warnings=((CLEARLY_GAS, 85 * 60.0), (1.0, 35 * 60.0)),
         weather=((1.44, 1.12, 1.00, 0.86), (1.17, 0.97, 0.86, 0.74)),
         cycles=True,
-        mistakes="alcohol or solvent vapour, smoke or fuel gas",
+        # By its datasheet it is keener to hydrogen than to CO.
+        lookalikes=("hydrogen", "vapour", "smoke", "fuel"),
+        lookalikes_when_cycled=("hydrogen",),
         fuel_response=1.5,
     ),
     "mq9": SensorType(
@@ -131,3 +139,8 @@ _UNLISTED = SensorType()
 def sensor_type(key: str) -> SensorType:
     """A type that is not listed watches for nothing, unless a model says that it does."""
     return SENSOR_TYPES.get(key, _UNLISTED)
+
+
+def is_cycled(kind: str, heater: Heater) -> bool:
+    """Whether a board with such a `heater` cycles the sensors of this type."""
+    return heater == "cycled" and sensor_type(kind).cycles

@@ -1,4 +1,10 @@
-"""The whole pipeline for one board: frames and ticks in, events out."""
+"""The whole pipeline for one board: frames and ticks in, events out.
+
+    frame ─▶ Conditioner ─▶ evidence ─▶ Assessor ─▶ bounds ─▶ AlarmSet ─▶ levels
+
+Each stage only reads what the one before gave it. The one thing that goes back, which gases have a
+level, is an argument.
+"""
 
 from collections.abc import Sequence
 
@@ -6,37 +12,31 @@ from msgspec.structs import replace
 
 from gaswatch.core.alarm_set import AlarmSet
 from gaswatch.core.alarms.settings import Settings
-from gaswatch.core.assessment.assessor import Assessment, Assessor, RawAssessor
+from gaswatch.core.assessment.assessor import Assessor
+from gaswatch.core.assessment.calibrations import calibrations_for, spanned_gases
 from gaswatch.core.assessment.coverage import coverage_of
-from gaswatch.core.assessment.proof import PROOF_LASTS_S, apply_calibration, last_test_of, proof_of
+from gaswatch.core.assessment.gas_reading import Assessment
+from gaswatch.core.assessment.proof import PROOF_LASTS_S, Proofs, proofs_of
+from gaswatch.core.board_thresholds import thresholds_by_name
 from gaswatch.core.calibration_change import Calibration
-from gaswatch.core.catalog import GASES
-from gaswatch.core.conditioning.conditioner import conditioner_for
-from gaswatch.core.conditioning.sensor_group import DESPIKE_WITHIN_S
-from gaswatch.core.events import (
-    CalibrationChange,
-    Event,
-    FaultChange,
-    LastTest,
-    Proof,
-    SensorState,
-    State,
-    Status,
-)
+from gaswatch.core.conditioning.conditioner import Conditioner, start_of
+from gaswatch.core.conditioning.evidence import BoardEvidence
+from gaswatch.core.conditioning.pace import DESPIKE_WITHIN_S, Clock, Step
+from gaswatch.core.events import CalibrationChange, Event, FaultChange, State, Status
 from gaswatch.core.fault_list import FaultList, UnwatchedShare
 from gaswatch.core.faults import BOARD_PATCHY, BOARD_SILENT, NOTHING_WATCHED
 from gaswatch.core.frames import Frame, Layout
 from gaswatch.core.memory import Memory
 from gaswatch.core.model import Model
-from gaswatch.core.physics import fraction_of
+from gaswatch.core.moment import Moment, unpack
 
-_PROOF_EVERY_S = 3600.0
+_PROOF_AGES_EVERY_S = 3600.0
 _LONGEST_WATCHED_GAP_S = 300.0
 """A recording may be this sparse. After a longer gap, nobody knows what the air was."""
 
 
 class Detector:
-    """`warm`: the sensors are warm at the first frame. `starts_clean`: in clean air, too."""
+    """With `warm` the sensors are warm at the first frame, and with `starts_clean` in clean air."""
 
     def __init__(
         self,
@@ -49,139 +49,202 @@ class Detector:
         starts_clean: bool = False,
         proof_lasts_s: float = PROOF_LASTS_S,
     ) -> None:
-        self.wall_time: float | None = None
-        """The date, if the host knows it. It dates calibrations, and no alarm depends on it."""
-        self._proof_lasts_s = proof_lasts_s
         self.layout, self.model = layout, model
-        self.coverage = coverage = coverage_of(layout, model)
         self.settings = settings = settings or Settings()
-        self._memory = memory = memory or Memory()
-        self.conditioner = conditioner_for(
+        self.coverage = coverage = coverage_of(layout, model)
+        self.wall_time: float | None = None
+        """The date, if the host knows it. It dates calibrations, and times a restart."""
+        self._stored = memory = memory or Memory()
+        """As of the start or the last calibration. `memory()` brings it up to date."""
+        self._proof_lasts_s = proof_lasts_s
+        self.conditioner = Conditioner(
             layout,
-            coverage.gate_floor,
             memory,
+            calibrations_for(layout, coverage, memory, settings),
             in_use=coverage.types_in_use,
-            warm=warm,
-            starts_clean=starts_clean,
+            start=start_of(warm=warm, starts_clean=starts_clean),
         )
-        assessor = RawAssessor if layout.raw else Assessor
-        self._assessor = assessor(model, coverage, self.conditioner, settings)
+        self._assessor = Assessor(layout, model, coverage, settings, memory.witnesses)
         sees_whiffs = layout.heater == "constant" and not layout.raw
-        self.alarms = AlarmSet(self._assessor.watchers, settings, memory, sees_whiffs)
-        # In a stream, a first sample has no neighbour yet to show whether it is a spike.
-        self._trusts_first_frame = layout.raw or layout.interval_s > DESPIKE_WITHIN_S
-        self._unwatched = UnwatchedShare(memory.unwatched_share)
-        self._faults: tuple[str, ...] = ()
+        self._alarms = AlarmSet(coverage, settings, memory, sees_whiffs=sees_whiffs)
+        self._clock = Clock()
         self._run_s = memory.run_s
-        self._time_s: float | None = None
-        self._use_calibration()
+        self._fed_at: float | None = None
+        """The date of the latest frame."""
+        self._in_gas_test = False
+        self._unwatched = UnwatchedShare(memory.unwatched_share)
+        self._fault_list = FaultList()
+        self._told_faults: tuple[str, ...] = ()
+        self._note_calibration()
 
     def feed(self, frame: Frame, other_faults: Sequence[str] = ()) -> list[Event]:
         """Alarms come first and the state last. `other_faults` are the host's, to publish too."""
-        conditioner, alarms = self.conditioner, self.alarms
-        now, before_s = frame.time_s, self._time_s
-        self._time_s = now
-        self._run_s += 0.0 if before_s is None else now - before_s
-        raised = alarms.raised
-        conditioner.update(
-            frame, raised and {k for gas, k in self.coverage.watching if gas in raised}
+        if self._clock.time_s is None:
+            self._start(frame)
+        # In a stream, a first sample has no neighbour yet to show whether it is a spike.
+        is_stream = not self.layout.raw and self.layout.interval_s <= DESPIKE_WITHIN_S
+        may_be_spike = is_stream and self._clock.time_s is None
+        step = self._clock.step_to(frame.time_s)
+        self._run_s += step.seconds
+        self._fed_at = self.wall_time
+
+        raised = self._alarms.raised
+        board = self.conditioner.update(
+            frame, step, self._types_of(raised), in_gas_test=self._in_gas_test
         )
-        if conditioner.changes != self._changes or self._run_s >= self._proof_due_s:
-            self._judge_proof()
-        assessment = self._assessor.assess(raised, self._spanned, now)
-        trusted = before_s is not None or self._trusts_first_frame
-        if trusted:
-            alarms.update(assessment, now)
-        assessment = alarms.shown(assessment)
-        events = alarms.tell(assessment, now) if trusted else []
-        self._count_time(assessment, before_s, now)
-        faults = (*self._fault_list.update(self._own_faults(assessment), now), *other_faults)
-        sensors = conditioner.sensor_states()
-        return self._report(events, now, self._status(faults), assessment, faults, sensors)
+        proofs = self._proofs()
+        assessment = self._assessor.assess(board, proofs, step, raised=raised, spanned=self._spans)
+        if not may_be_spike:
+            self._alarms.update(assessment, step.seconds)
+        assessment = self._alarms.shown(assessment)
+        events = [] if may_be_spike else self._alarms.tell(assessment, frame.time_s)
+
+        self._count_time(board, assessment, step)
+        own_faults = self._fault_list.update(self._own_faults(assessment), step.seconds)
+        faults = (*own_faults, *other_faults)
+        state = self._state(frame.time_s, assessment, proofs, faults)
+        return [*events, *self._tell_faults(faults, frame.time_s), state]
 
     def tick(self, silent_s: float, other_faults: Sequence[str] = ()) -> list[Event]:
         """The board has sent nothing for `silent_s`. Alarms and faults stay as they were."""
         if silent_s < self.layout.silence_s:
             return []
-        now, assessment = (self._time_s or 0.0) + silent_s, self._assessor.blank
-        events = self.alarms.tell(assessment, now)
-        own = self._fault_list.update(self._own_faults(assessment), self._time_s or 0.0)
-        return self._report(
-            events, now, "fault", assessment, (BOARD_SILENT, *own, *other_faults), ()
-        )
+        now, assessment = (self._clock.time_s or 0.0) + silent_s, self._assessor.blank
+        events = self._alarms.tell(assessment, now)
+        own_faults = self._fault_list.update(self._own_faults(assessment), 0.0)
+        faults = (BOARD_SILENT, *own_faults, *other_faults)
+        state = self._state(now, assessment, self._proofs(), faults)
+        return [
+            *events,
+            *self._tell_faults(faults, now),
+            replace(state, status="fault", sensors=()),
+        ]
+
+    @property
+    def evidence(self) -> BoardEvidence:
+        """What the sensors showed at the latest frame."""
+        return self.conditioner.evidence
+
+    @property
+    def raised(self) -> list[str]:
+        """The gases that are at a warning or worse."""
+        return self._alarms.raised
 
     @property
     def in_alarm(self) -> bool:
-        """At a warning or worse."""
-        return bool(self.alarms.raised)
-
-    def memory(self) -> Memory:
-        memory = self.alarms.remember(self.conditioner.remember(self._memory))
-        time, share = self.wall_time or memory.time, round(self._unwatched.share, 3)
-        return replace(memory, run_s=self._run_s, time=time, unwatched_share=share)
-
-    def board_thresholds(self) -> tuple[float | None, ...]:
-        """For each channel, the share of the supply at which the board alarms by itself."""
-        thresholds: list[float | None] = [None] * len(self.layout.channels)
-        for (gas, kind), curve in self.coverage.watching.items():
-            ppm = self.settings.alarm_ppm(gas)
-            if gas not in GASES or ppm is None:
-                continue
-            for sensor in self.conditioner.groups[kind].voters:
-                response = curve.response(ppm)
-                if sensor.correction:
-                    response = sensor.correction.invert(response)
-                if sensor.baseline:
-                    log_g = sensor.baseline.least + response
-                    thresholds[sensor.index] = fraction_of(log_g, sensor.channel.load_kohm)
-        return tuple(thresholds)
-
-    def adopt(self, calibration: Calibration) -> CalibrationChange:
-        self._memory, change = calibration.apply(self.memory(), self._time_s or 0.0)
-        self.conditioner.restore(self._memory)
-        self._use_calibration()
-        return change
+        return bool(self.raised)
 
     @property
     def test_gas(self) -> str | None:
         """The gas whose alarms are only a test just now."""
-        return self.alarms.test_gas
+        return self._alarms.test_gas
 
-    def _use_calibration(self) -> None:
+    def begin_test(self, gas: str) -> None:
+        """Test gas is about to be applied."""
+        self._in_gas_test = True
+        self._alarms.begin_test(gas)
+
+    def end_test(self, now: float) -> list[Event]:
+        self._in_gas_test = False
+        return self._alarms.end_test(now)
+
+    def board_thresholds(self) -> tuple[float | None, ...]:
+        """For each channel, the share of the supply at which the board alarms by itself."""
+        by_name = thresholds_by_name(self.evidence, self.coverage, self.settings)
+        return tuple(by_name.get(channel.name) for channel in self.layout.channels)
+
+    def adopt(self, calibration: Calibration) -> CalibrationChange:
+        memory, change = calibration.apply(self.memory(), self._clock.time_s or 0.0)
+        self._stored = memory
+        calibrations = calibrations_for(self.layout, self.coverage, memory, self.settings)
+        self.conditioner.adopt(memory, calibrations)
+        self._assessor.recall(memory.witnesses)
         self._fault_list = FaultList()  # What a person has mended need not linger.
-        self._spanned = apply_calibration(
-            self.conditioner,
-            self.coverage,
-            self._memory,
-            self.layout.maker,
-            self.settings,
-            self.model.known_clean,
-        )
-        self._spans = {
-            gas: tuple((span.ppm, span.time) for span in self._memory.spans if span.gas == gas)
-            for gas in sorted(self._spanned)
-        }
-        self._judge_proof()
+        self._note_calibration()
+        return change
 
-    def _judge_proof(self) -> None:
-        """It depends on who votes, on their first clean air, and on the passing of time."""
-        self._proof_due_s, self._changes = self._run_s + _PROOF_EVERY_S, self.conditioner.changes
-        self._proof: dict[str, Proof] = {}
-        self._last_test: dict[str, LastTest] = {}
-        memory = replace(self._memory, run_s=self._run_s, time=self.wall_time)
-        unconfirmed = []
-        for gas, watchers in self._assessor.watchers.items():
-            for watcher in watchers:
-                watcher.prove(proof_of(gas, watcher.group, memory, self._proof_lasts_s))
-                unconfirmed += [sensor.channel.name for sensor in watcher.unconfirmed]
-            self._proof[gas] = watchers[0].proof if watchers else "none"
-            groups = [watcher.group for watcher in watchers]
-            if last_test := last_test_of(gas, groups, memory, self._proof_lasts_s):
-                self._last_test[gas] = last_test
-        self._confirm_air = tuple(unconfirmed)
+    def memory(self) -> Memory:
+        memory = self._alarms.remember(self.conditioner.remember(self._stored))
+        has_frames = self._clock.time_s is not None
+        return replace(
+            memory,
+            run_s=self._run_s,
+            time=self.wall_time or memory.time,
+            unwatched_share=round(self._unwatched.share, 3),
+            witnesses=self._assessor.witnesses_of(self.raised) if has_frames else memory.witnesses,
+            moment=self._moment().pack() if has_frames else memory.moment,
+        )
+
+    def _start(self, frame: Frame) -> None:
+        """Before the first frame. Only now is it sure that this is the board's own detector."""
+        stored = self._stored
+        # Nothing could clear the level of a gas that is no longer watched, such as the old fuel.
+        self._stored = replace(stored, alarms=dict.fromkeys(stored.alarms, "clear"))
+        moment = unpack(stored.moment, self._setup())
+        gap_s = (
+            moment.brief_gap_s(frame, self.wall_time, self.layout.interval_s) if moment else None
+        )
+        if moment and gap_s is not None:
+            self._resume(moment)
+            self._clock = Clock(frame.time_s - gap_s, moment.pace_s)
+        elif self.wall_time and stored.time:
+            self._alarms.add_to_averages(None, self.wall_time - stored.time)
+
+    def _setup(self) -> str:
+        """What must be the same for a moment to be taken up."""
+        sensors = [(it.key, it.channel.load_kohm) for it in self.conditioner.sensors]
+        return repr((sensors, list(self.coverage.watching)))
+
+    def _moment(self) -> Moment:
+        return Moment(
+            setup=self._setup(),
+            wall_time=self._fed_at or self.wall_time,
+            pace_s=self._clock.interval_s,
+            board=self.conditioner.moment(),
+            assessor=self._assessor.moment(),
+            alarms=self._alarms.moment(),
+            faults=self._fault_list,
+            unwatched=self._unwatched,
+        )
+
+    def _resume(self, moment: Moment) -> None:
+        self.conditioner.resume(moment.board, self._types_of(self.raised))
+        self._assessor.resume(moment.assessor)
+        self._alarms.resume(moment.alarms)
+        self._fault_list = moment.faults
+        self._unwatched = moment.unwatched
+
+    def _types_of(self, gases: Sequence[str]) -> list[str]:
+        return [kind for gas, kind in self.coverage.watching if gas in gases]
+
+    def _note_calibration(self) -> None:
+        spanned = spanned_gases(self.layout, self.coverage, self._stored)
+        self._spans = {
+            gas: tuple((span.ppm, span.time) for span in self._stored.spans if span.gas == gas)
+            for gas in sorted(spanned)
+        }
+        self._last_proofs: tuple[object, Proofs] | None = None
+
+    def _proofs(self) -> Proofs:
+        """They are worked out again only when something that they depend on has changed."""
+        board = self.evidence
+        sensors = [(it.health, it.gauge) for it in board.sensors]
+        hour = self._run_s // _PROOF_AGES_EVERY_S
+        grounds = sensors, board.awaited, hour, self.wall_time is None
+        if self._last_proofs is None or self._last_proofs[0] != grounds:
+            memory = replace(self._stored, run_s=self._run_s, time=self.wall_time)
+            proofs = proofs_of(board.groups, self.coverage, memory, self._proof_lasts_s)
+            self._last_proofs = grounds, proofs
+        return self._last_proofs[1]
+
+    def _count_time(self, board: BoardEvidence, assessment: Assessment, step: Step) -> None:
+        was_silent = BOARD_SILENT in self._told_faults
+        self._unwatched.add(step.seconds, watched=not (was_silent or board.warm_up_left_s))
+        is_gap = was_silent or step.seconds > _LONGEST_WATCHED_GAP_S
+        self._alarms.add_to_averages(None if is_gap else assessment, step.seconds)
 
     def _own_faults(self, assessment: Assessment) -> list[str]:
-        faults = self.conditioner.faults()
+        faults = list(self.evidence.faults)
         for gas in assessment.masked:
             faults.append(f"{gas}:masked")
         if self._unwatched.too_much:
@@ -190,61 +253,49 @@ class Detector:
             faults.append(NOTHING_WATCHED)
         return faults
 
+    def _tell_faults(self, faults: tuple[str, ...], now: float) -> list[Event]:
+        before, self._told_faults = self._told_faults, faults
+        changes: list[Event] = []
+        for fault in faults:
+            if fault not in before:
+                changes.append(FaultChange(now, fault, active=True))
+        for fault in before:
+            if fault not in faults:
+                changes.append(FaultChange(now, fault, active=False))
+        return changes
+
     def _status(self, faults: tuple[str, ...]) -> Status:
-        conditioner = self.conditioner
-        if faults and not (conditioner.believed or conditioner.awaited):
+        board = self.evidence
+        if faults and not (board.believed or board.awaited):
             return "fault"
-        if conditioner.warm_up_left_s and not self._unwatched.too_much:
+        if board.warm_up_left_s and not self._unwatched.too_much:
             return "warming"
         return "degraded" if faults else "ok"
 
-    def _count_time(self, assessment: Assessment, before_s: float | None, now: float) -> None:
-        if before_s is not None:
-            silent, seconds = BOARD_SILENT in self._faults, now - before_s
-            self._unwatched.add(silent or self.conditioner.warm_up_left_s > 0, seconds)
-            gap = silent or seconds > _LONGEST_WATCHED_GAP_S
-            self.alarms.add_to_averages(None if gap else assessment, seconds)
-        elif self.wall_time and self._memory.time:
-            self.alarms.add_to_averages(None, self.wall_time - self._memory.time)
-
-    def _report(
-        self,
-        events: list[Event],
-        now: float,
-        status: Status,
-        assessment: Assessment,
-        faults: tuple[str, ...],
-        sensors: tuple[SensorState, ...],
-    ) -> list[Event]:
-        if faults != self._faults:
-            events += [FaultChange(now, new, True) for new in faults if new not in self._faults]
-            events += [FaultChange(now, old, False) for old in self._faults if old not in faults]
-            self._faults = faults
-        ppms, ranges = {}, {}
-        for gas, reading in assessment.readings.items():
-            ppms[gas], ranges[gas] = reading.ppm, reading.range
-        over_range, bases = self.alarms.describe(assessment)
-        events.append(
-            State(
-                now,
-                status,
-                assessment.gas,
-                ppms,
-                ranges,
-                over_range,
-                "span" if self._spanned else self.model.calibration,
-                faults,
-                sensors,
-                self.alarms.levels,
-                self.alarms.co_exposure,
-                self.conditioner.warm_up_left_s,
-                self._proof,
-                bases,
-                self.coverage.unwatched,
-                self._spans,
-                self.alarms.co_averages,
-                self._confirm_air,
-                self._last_test,
-            )
+    def _state(
+        self, now: float, assessment: Assessment, proofs: Proofs, faults: tuple[str, ...]
+    ) -> State:
+        board, alarms = self.evidence, self._alarms
+        return State(
+            time_s=now,
+            status=self._status(faults),
+            gas=assessment.gas,
+            ppm={gas: it.ppm for gas, it in assessment.readings.items()},
+            ppm_range={gas: it.range for gas, it in assessment.readings.items()},
+            over_range=alarms.over_range,
+            calibration="span" if self._spans else self.model.calibration,
+            faults=faults,
+            sensors=board.sensors,
+            alarms=alarms.levels,
+            co_exposure=alarms.co_exposure,
+            warm_up_left_s=board.warm_up_left_s,
+            proof=proofs.by_gas,
+            alarm_basis=alarms.bases(assessment),
+            unwatched=self.coverage.unwatched,
+            spans=self._spans,
+            co_averages=alarms.co_averages,
+            confirm_air=proofs.confirm_air,
+            last_test=proofs.last_test,
+            settling=proofs.settling,
+            zero_due=proofs.zero_due,
         )
-        return events

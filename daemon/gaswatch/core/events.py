@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from gaswatch.core.catalog import GAS_NAMES
+from gaswatch.core.catalog import GAS_NAMES, Lookalike
 
 Status = Literal["warming", "ok", "degraded", "fault"]
 Level = Literal["clear", "warning", "alarm", "critical"]
@@ -52,7 +52,7 @@ class CoAverages(Struct, frozen=True, gc=False):
     """The share of the 8 hours."""
 
 
-class State(Struct, frozen=True):
+class State(Struct, frozen=True, kw_only=True):
     """The present reading. A ppm that is not known is None, never 0."""
 
     time_s: float
@@ -79,16 +79,52 @@ class State(Struct, frozen=True):
     confirm_air: tuple[str, ...] = ()
     """The sensors whose first air was so conductive that someone must confirm it as clean."""
     last_test: dict[str, LastTest] = {}
+    settling: tuple[str, ...] = ()
+    """The sensors that are still learning their usual air."""
+    zero_due: tuple[str, ...] = ()
+    """The sensors whose clean air has risen so far that it may end in a warning."""
 
 
-class Alarm(Struct, frozen=True):
+Trigger = Literal[
+    # The ppm is `below` the warning, has reached a `threshold`, or has `lasted` above the warning.
+    "below", "threshold", "lasted", "over_range",
+    # The `dose` is full, or the mean over 15 minutes (`stel`) or 8 hours (`twa`) is too high.
+    "dose", "stel", "twa",
+    # The level was stored.
+    "restart",
+]  # fmt: skip
+
+
+class Reason(Struct, frozen=True):
+    """Why a gas is at its level. `formats.reason_text` puts it into words."""
+
+    trigger: Trigger
+    limit_ppm: float | None = None
+    """The setting that the trigger goes by."""
+    seconds: float | None = None
+    """How long the ppm has `lasted`."""
+    standard: str | None = None
+    """Whose `dose` it is. None for a curve of the user's own."""
+    basis: Basis | None = None
+    """Where there is one, it stands in place of the trigger, which the ppm does not meet."""
+    slow: bool = False
+    """Only the plain reading shows so much."""
+    warming: bool = False
+    named: str | None = None
+    """What the response was called, if not this gas."""
+    lookalikes: tuple[Lookalike, ...] = ()
+    after_test: bool = False
+    """The level began in a gas test, and has outlasted it."""
+
+
+class Alarm(Struct, frozen=True, kw_only=True):
     time_s: float
     gas: str
     level: Level
     previous: Level | None
     """None when this only announces the level after a start, and nothing has changed."""
     ppm: float | None
-    reason: str
+    reason: Reason
     test: bool = False
     """It is for the gas of a test that is running."""
 
@@ -99,7 +135,7 @@ class FaultChange(Struct, frozen=True):
     active: bool
 
 
-class CalibrationChange(Struct, frozen=True):
+class CalibrationChange(Struct, frozen=True, kw_only=True):
     time_s: float
     action: Literal["zero", "span", "undo", "replace", "gas-test"]
     gas: str | None = None

@@ -1,45 +1,60 @@
 """Which faults are published: each at once, and until it has stayed away."""
 
-import math
 from collections.abc import Sequence
+from math import exp
+
+from msgspec import Struct
 
 _AWAY_S, _AWAY_AFTER_RELAPSE_S = 60.0, 900.0
 """A loose wire or a poor connection comes and goes, and is one fault all the while."""
 
+_SHARE_TAU_S = 7200.0  # One warm-up comes to a fifth of it, and three in a row to a half.
+_PATCHY_FROM, _PATCHY_UNTIL, _MOST_SHARE = 0.5, 0.4, 0.55
+_LONGEST_GAP_S = 600.0  # One long silence is a fault of its own, and ends with it.
 
-class FaultList:
-    def __init__(self) -> None:
-        self._until_s: dict[str, float] = {}
-        self._ended_s: dict[str, float] = {}
 
-    def update(self, present: Sequence[str], now: float) -> list[str]:
+class Sighting(Struct, gc=False):
+    """A fault that is present, or lately was."""
+
+    away_s: float = 0.0
+    has_relapsed: bool = False
+
+    @property
+    def lingers_s(self) -> float:
+        return _AWAY_AFTER_RELAPSE_S if self.has_relapsed else _AWAY_S
+
+
+class FaultList(Struct, gc=False):
+    sightings: dict[str, Sighting] = {}
+
+    def update(self, present: Sequence[str], step_s: float) -> list[str]:
         """The `present` ones, and then those that have only just gone."""
-        if not (present or self._until_s):
-            return []
+        lingering = []
+        for fault, sighting in list(self.sightings.items()):
+            if fault in present:
+                sighting.has_relapsed |= sighting.away_s > sighting.lingers_s
+                sighting.away_s = 0.0
+                continue
+            sighting.away_s += step_s
+            if sighting.away_s <= sighting.lingers_s:
+                lingering.append(fault)
+            elif sighting.away_s > sighting.lingers_s + _AWAY_AFTER_RELAPSE_S:
+                del self.sightings[fault]
         for fault in present:
-            relapsed = now - self._ended_s.get(fault, -math.inf) < _AWAY_AFTER_RELAPSE_S
-            if relapsed:
-                self._ended_s[fault] = now
-            self._until_s[fault] = now + (_AWAY_AFTER_RELAPSE_S if relapsed else _AWAY_S)
-        for fault in [it for it, until_s in self._until_s.items() if until_s < now]:
-            del self._until_s[fault]
-            self._ended_s[fault] = now
-        return [*present, *(it for it in self._until_s if it not in present)]
+            self.sightings.setdefault(fault, Sighting())
+        return [*present, *lingering]
 
 
-class UnwatchedShare:
+class UnwatchedShare(Struct, gc=False):
     """Of the last hours, the share in which the board was warming or silent."""
 
-    _TAU_S = 7200.0  # One warm-up comes to a fifth of it, and three in a row to a half.
-    _BEGINS, _ENDS, _MOST = 0.5, 0.4, 0.55
-    _LONGEST_GAP_S = 600.0  # One long silence is a fault of its own, and ends with it.
+    share: float
+    too_much: bool = False
 
-    def __init__(self, share: float) -> None:
-        self.share, self.too_much = share, False
-
-    def add(self, unwatched: bool, seconds: float) -> None:
-        if unwatched or self.share > 0.001:
-            seconds = min(seconds, self._LONGEST_GAP_S) if unwatched else seconds
-            share = self.share + (self.share - unwatched) * math.expm1(-seconds / self._TAU_S)
-            self.share = min(share, self._MOST)
-            self.too_much = self.share > (self._ENDS if self.too_much else self._BEGINS)
+    def add(self, seconds: float, *, watched: bool) -> None:
+        if watched:
+            self.share *= exp(-seconds / _SHARE_TAU_S)
+        else:
+            kept = exp(-min(seconds, _LONGEST_GAP_S) / _SHARE_TAU_S)
+            self.share = min(1 - kept * (1 - self.share), _MOST_SHARE)
+        self.too_much = self.share > (_PATCHY_UNTIL if self.too_much else _PATCHY_FROM)

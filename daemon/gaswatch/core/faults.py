@@ -31,6 +31,8 @@ _CHECKS: dict[SourceKind | None, str] = {
 }
 # No page may force a zero, so this one is a command wherever it is read.
 _FORCE = "run gaswatch calibrate zero --force on the detector's computer"
+AIR_OR_GAS = f"Air the room. If the reading falls, suspect gas. If it does not, {_FORCE}."
+"""One sensor cannot tell a lasting rise of clean air from gas, but its owner can."""
 # In any other order, the new part may be taken for gas.
 _OR_REPLACE = "Or unplug the board, {replace}, and fit a new part."
 
@@ -45,6 +47,11 @@ MEANINGS: dict[str, tuple[str, str]] = {
         "either, unplug the board and {replace}.",
     ),
     "noisy": ("{part} jumps about", "Look for a loose contact."),
+    "spiky": (
+        "{part} keeps sending single high readings",
+        "So a leak must now show in two readings, and is told later. Look for a loose contact, and "
+        "have the board send a reading every 10 s.",
+    ),
     "numb": (
         "{part} ignored gas that the others saw",
         f"Test it with gas of a known ppm: {{gas_test}}. {_OR_REPLACE}",
@@ -66,9 +73,8 @@ MEANINGS: dict[str, tuple[str, str]] = {
         "Check its heater, air the room, and {zero}.",
     ),
     "risen": (
-        "{part} has risen further than weather explains",
-        "It may be wear, or gas. Air the room, and look for a slow leak with another instrument. "
-        f"If it stays in fresh air, {_FORCE}.",
+        "{part} has risen and stayed so for a day",
+        f"It may be gas, or the air may have changed. {AIR_OR_GAS}",
     ),
     "cold": (
         "{part} reads far below clean air",

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from gaswatch.core.catalog import sensor_type
-from gaswatch.core.events import Level, TestResult
+from gaswatch.core.catalog import is_cycled
+from gaswatch.core.events import Basis, Level, TestResult
 from gaswatch.core.frames import Channel, Heater
 
 # Checked on loading, so that a file that is damaged but still parses cannot blind the detector.
@@ -17,26 +17,44 @@ LastingFault = Literal["failed", "numb", "disagrees", "weak", "shifted"]
 """Nothing would show these again after a restart, so they are stored."""
 
 
-class StoredBaseline(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """See `conditioning.baseline` for the meaning of each value."""
+class StoredBaseline(
+    Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
+):
+    """One sensor's clean air. `conditioning.baseline` and `usual_air` explain the values."""
 
     ambient: _LogG
-    high: _LogG
     low: _LogG
     usual: _LogG
     reference: _LogG
     noise: float = 0.0
-    age_s: float = 0.0
+    age_s: _Amount = 0.0
+    """The quiet time since `usual` was started."""
+    quiet_air: tuple[_LogG, ...] = ()
+    """Samples of `ambient` from the last weeks of that time."""
+    settled: _LogG | None = None
+    """What `usual` settled on in its first weeks."""
+    usual_humidity: _LogG | None = None
+    in_gas_s: _Amount = 0.0
+    """How long its gate has been open."""
     zeroed: bool = False
     """Someone has said that the air was clean."""
     on_floor: bool = False
     """Its clean air has only been seen on an ADC's floor."""
+    guessed_from: _LogG | None = None
+    """In its first warm-up, the log_g from which all this is guessed."""
     fallen_to: _LogG | None = None
     """The lowest log_g of a sensor that is `cold`."""
     stuck_at: float | None = None
     """The value of one that is `stuck`."""
     left: tuple[_LogG, _Amount] | None = None
     """Its latest log_g, and how long it had been heated by then."""
+
+    @classmethod
+    def at(cls, log_g: float, *, zeroed: bool, noise: float = 0.0) -> "StoredBaseline":
+        """A baseline that knows no air but this."""
+        return cls(
+            ambient=log_g, low=log_g, usual=log_g, reference=log_g, noise=noise, zeroed=zeroed
+        )
 
 
 class Span(Struct, frozen=True, forbid_unknown_fields=True):
@@ -119,6 +137,7 @@ class Onset(Struct, frozen=True, forbid_unknown_fields=True):
     ppm: float | None
     since: str
     reason: str
+    basis: Basis | None = None
 
 
 class Memory(Struct, frozen=True, forbid_unknown_fields=True):
@@ -144,9 +163,12 @@ class Memory(Struct, frozen=True, forbid_unknown_fields=True):
     """Of the last hours, in which the board was warming or silent."""
     onsets: dict[str, Onset] = {}
     """By gas. The daemon keeps these, so that a restart announces the same alarm again."""
+    witnesses: dict[str, tuple[str, ...]] = {}
+    """By each gas whose level stands, the sensors that have seen it."""
+    moment: bytes | None = None
+    """What the detector was in the middle of: see `moment.py`. Only a brief restart uses it."""
 
 
 def memory_key(channel: Channel, heater: Heater) -> str:
     """A cycled sensor has another resistance and curve, so it is remembered apart."""
-    cycled = heater == "cycled" and sensor_type(channel.sensor_type).cycles
-    return f"{channel.name}@cycled" if cycled else channel.name
+    return f"{channel.name}@cycled" if is_cycled(channel.sensor_type, heater) else channel.name

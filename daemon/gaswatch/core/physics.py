@@ -37,6 +37,12 @@ def across_load(fraction: float, load_kohm: float, other_kohm: float) -> float:
     return other_kohm * fraction / (other_kohm * fraction + load_kohm * (1 - fraction))
 
 
+def or_else(weather: Weather, other: Weather) -> Weather:
+    """`weather`, with any value that it lacks taken from `other`."""
+    celsius, percent = weather
+    return other[0] if celsius is None else celsius, other[1] if percent is None else percent
+
+
 def log_humidity(temperature_c: float | None, humidity_pct: float | None) -> float:
     """ln(absolute humidity / 10 g/m³), by the Magnus formula. What is not known is 20 °C, 50 %."""
     celsius = 20.0 if temperature_c is None else min(max(temperature_c, -60.0), 100.0)
@@ -55,7 +61,7 @@ def climate_shift(kind: str, temperature_c: float | None, humidity_pct: float | 
     return -math.log(dry + (humid - dry) * (percent - DRY_PCT) / (HUMID_PCT - DRY_PCT))
 
 
-def weather_shift(kind: str, before: Weather, after: Weather, in_gas: bool) -> float:
+def weather_shift(kind: str, before: Weather, after: Weather, *, in_gas: bool) -> float:
     """How far a change of weather moves log_g. The datasheets were measured in gas."""
     if in_gas and sensor_type(kind).weather:
         return climate_shift(kind, *after) - climate_shift(kind, *before)

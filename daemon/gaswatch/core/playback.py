@@ -7,11 +7,13 @@ from operator import attrgetter
 from msgspec import Struct
 
 from gaswatch.core.alarms.settings import Settings
-from gaswatch.core.conditioning.conditioner import conditioner_for
+from gaswatch.core.conditioning.conditioner import Conditioner, start_of
+from gaswatch.core.conditioning.gauge import SensorCalibration
+from gaswatch.core.conditioning.pace import Clock
 from gaswatch.core.detector import Detector
 from gaswatch.core.events import Event
 from gaswatch.core.frames import FRAME_INTERVAL_S, Frame, Layout
-from gaswatch.core.memory import Memory
+from gaswatch.core.memory import Memory, memory_key
 from gaswatch.core.model import Model, Observation
 
 
@@ -72,10 +74,14 @@ def observe(
     layout: Layout, rows: Iterable[Row], *, warm: bool = False
 ) -> Iterator[tuple[Row, Observation]]:
     """What a model would be shown for each labelled row, on either side of the gate."""
-    floors = dict.fromkeys(layout.indices_by_type(), 0.0)
+    kinds = layout.indices_by_type()
+    ungated = SensorCalibration(gate_floor=0.0)
+    calibrations = {memory_key(channel, layout.heater): ungated for channel in layout.channels}
     for is_trial, run in trials(rows):
-        conditioner = conditioner_for(layout, floors, Memory(), warm=warm, starts_clean=is_trial)
+        start = start_of(warm=warm, starts_clean=is_trial)
+        conditioner = Conditioner(layout, Memory(), calibrations, in_use=kinds, start=start)
+        clock = Clock()
         for row in run:
-            conditioner.update(row.frame)
-            if row.truth and not conditioner.warm_up_left_s and not conditioner.blind:
-                yield row, conditioner.observation()
+            board = conditioner.update(row.frame, clock.step_to(row.frame.time_s))
+            if row.truth and not board.warm_up_left_s and not board.blind:
+                yield row, board.observation()

@@ -1,20 +1,28 @@
-"""How long a condition has held."""
+"""How long conditions have held."""
+
+from msgspec import Struct
 
 
-class HoldTimer:
-    __slots__ = ("_since",)
+class Timers(Struct, gc=False):
+    """Times conditions by name. It needs no clock, so it can be stored and taken up again."""
 
-    def __init__(self) -> None:
-        self._since: float | None = None
+    held_s: dict[str, float] = {}
 
-    def reset(self) -> None:
-        self._since = None
+    def lasted(self, name: str, seconds: float, step_s: float, *, holds: bool | None) -> bool:
+        """Note a condition, and say whether it has held for `seconds` without a break.
 
-    def for_at_least(self, seconds: float, condition: bool, now: float) -> bool:
-        """Note the condition at `now`, and say whether it has held that long without a break."""
-        if not condition:
-            self._since = None
+        `step_s` has passed since it was last noted. `holds` is None while nobody can tell, and
+        such time neither counts nor is a break.
+        """
+        if holds is None:
             return False
-        if self._since is None:
-            self._since = now
-        return now - self._since >= seconds
+        if not holds:
+            self.held_s.pop(name, None)
+            return False
+        before_s = self.held_s.get(name)
+        held_s = 0.0 if before_s is None else before_s + step_s
+        self.held_s[name] = held_s
+        return held_s >= seconds
+
+    def reset(self, name: str) -> None:
+        self.held_s.pop(name, None)

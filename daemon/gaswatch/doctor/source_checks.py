@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gaswatch.config.schema import Config
 from gaswatch.core.catalog import CO, GAS_NAMES, sensor_type
-from gaswatch.core.conditioning.sensor_group import DESPIKE_WITHIN_S
+from gaswatch.core.conditioning.pace import DESPIKE_WITHIN_S
 from gaswatch.core.faults import NOTHING_WATCHED, describe
 from gaswatch.core.frames import STANDARD_CHANNELS
 from gaswatch.core.memory import Memory
@@ -89,7 +89,7 @@ def check_watched(config: Config, view: BoardView) -> Iterator[Finding]:
             f"watches {name} with {', '.join(names)}" if names else f"does not watch {name}"
         )
     for channel in layout.channels:
-        if sensor_type(channel.sensor_type).witnesses_vapour:
+        if sensor_type(channel.sensor_type).shows_vapour:
             parts.append(f"{channel.name} is a witness for alcohol")
         elif channel.name not in used:
             parts.append(f"{channel.name} is only recorded")

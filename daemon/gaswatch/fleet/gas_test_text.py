@@ -3,9 +3,10 @@
 from gaswatch.core.catalog import CO
 from gaswatch.core.events import TestPhase, TestResult
 from gaswatch.core.memory import GasTestRecord, Outcome, SensorResult
-from gaswatch.fleet.wording import gas_name, kind_of_test, listed, number_text, plain
+from gaswatch.fleet.wording import kind_of_test, plain
 from gaswatch.formats.payloads import GasTestPayload
 from gaswatch.formats.timestamps import iso_time
+from gaswatch.formats.words import gas_name, listed, number_text
 
 _EARLIER_SHOWN = 3
 

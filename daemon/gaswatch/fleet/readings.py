@@ -14,12 +14,11 @@ from gaswatch.fleet.wording import (
     capitalised,
     co_averages_text,
     gas_label,
-    gas_name,
-    number_text,
     ppm_text,
     standing,
 )
 from gaswatch.formats.payloads import SpanPayload, StatePayload
+from gaswatch.formats.words import gas_name, number_text
 
 WORN_SENSOR = "A worn sensor can read 0 in gas."
 

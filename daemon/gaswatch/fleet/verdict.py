@@ -24,6 +24,7 @@ from gaswatch.fleet.readings import (
 )
 from gaswatch.fleet.remote_detector import EVENT_DECODER, RemoteDetector
 from gaswatch.formats.payloads import AlarmPayload, InfoPayload, StatePayload
+from gaswatch.formats.words import STANDARD_NAMES, gas_name, listed
 
 Air = Literal["critical", "alarm", "warning", "unknown", "gas", "clear"]
 Health = Literal["offline", "silent", "fault", "waiting", "degraded", "warming", "ok"]
@@ -50,7 +51,6 @@ HEALTH_ADVICE: dict[Health, str] = {
 _AIRS, _HEALTHS = get_args(Air), get_args(Health)
 _RAISED_LEVELS = 3
 _UNSAFE = "Do not take it to be safe."
-_WHATEVER_THE_PPM = ("untested", "one_sensor", "adc_limit")
 
 
 class ActiveAlarm(Struct, frozen=True, gc=False):
@@ -67,6 +67,8 @@ class ActiveAlarm(Struct, frozen=True, gc=False):
     """The lowest is the most urgent: by level, with the live first in each, and then tests."""
     basis: str = ""
     """Why the level is higher than the figure."""
+    basis_is_news: bool = False
+    """Whether `basis` says something that `reason` does not."""
     test: bool = False
     """It is for the gas of a gas test that is still running."""
 
@@ -112,6 +114,8 @@ class Verdict(Struct, frozen=True):
     gas_test_prompt: str = ""
     confirm_air: str = ""
     """The request to confirm clean air, while a sensor's first air is in doubt."""
+    zero_due: str = ""
+    """The request for a zero, while a sensor's clean air is on its way to a warning."""
 
     @property
     def tests_due(self) -> dict[str, bool]:
@@ -190,6 +194,7 @@ def judge(detector: RemoteDetector, now: float, place: Place) -> Verdict:
         gas_test=running_label(state.gas_test) if state.gas_test else "",
         gas_test_prompt=prompt_text(state.gas_test) if state.gas_test else "",
         confirm_air=wording.confirm_air_text(state.confirm_air, place),
+        zero_due=wording.zero_due_text(state.zero_due),
     )
 
 
@@ -221,21 +226,28 @@ def _alarms(
 ) -> tuple[ActiveAlarm, ...]:
     alarms, live = [], state is not None
     for gas, level in detector.levels.items():
-        if level != "clear":
-            told = detector.alarms.get(gas)
-            told = told if told and told.level == level else None
-            since, reason = (told.since, wording.plain(told.reason)) if told else (None, None)
-            test = _is_test(gas, told, state, health)
-            basis = basis_text(state, gas, level) if state and not test else ""
-            if reason and state and not test and basis_of(state, gas, level) in _WHATEVER_THE_PPM:
-                reason = "the reading rose"  # The daemon's own would say the same as the basis.
-            title = wording.alarm_title(gas, level, test)
-            advice = wording.IN_GAS_TEST if test else wording.advice(gas, level)
-            order = _AIRS.index(level)
-            rank = 2 * _RAISED_LEVELS + order if test else 2 * order + (not live)
-            alarms.append(
-                ActiveAlarm(gas, level, live, title, advice, since, reason, rank, basis, test)
-            )
+        if level == "clear":
+            continue
+        told = detector.alarms.get(gas)
+        told = told if told and told.level == level else None
+        test = _is_test(gas, told, state, health)
+        basis = basis_text(state, gas, level) if state and not test else ""
+        is_told = state and told and told.basis and told.basis == basis_of(state, gas, level)
+        order = _AIRS.index(level)
+        alarm = ActiveAlarm(
+            gas=gas,
+            level=level,
+            live=live,
+            title=wording.alarm_title(gas, level, test),
+            advice=wording.IN_GAS_TEST if test else wording.advice(gas, level),
+            since=told.since if told else None,
+            reason=told.reason if told else None,
+            rank=2 * _RAISED_LEVELS + order if test else 2 * order + (not live),
+            basis=basis,
+            basis_is_news=bool(basis and not is_told),
+            test=test,
+        )
+        alarms.append(alarm)
     return tuple(sorted(alarms, key=lambda alarm: alarm.rank))
 
 
@@ -282,10 +294,10 @@ def _calm_air(detector: RemoteDetector, state: StatePayload | None) -> tuple[Air
     if state.status in ("warming", "fault") or len(unknown) == len(fitted):
         return "unknown", "unknown", "Air not known", note
     if unknown:
-        names = wording.listed(map(wording.gas_name, unknown))
+        names = listed(map(gas_name, unknown))
         return "unknown", "unknown", wording.capitalised(f"{names} not known"), note
     # A board that was built without a gas's sensor vouches only for the others.
-    sought = " or ".join(map(wording.gas_name, fitted)) if detector.unwatched else "gas"
+    sought = " or ".join(map(gas_name, fitted)) if detector.unwatched else "gas"
     return "clear", "clear", f"No {sought} detected", "The sensors read as in clean air."
 
 
@@ -321,10 +333,9 @@ def detail_of(name: str, detector: RemoteDetector, local: bool, now: float) -> D
 
 def _about(info: InfoPayload, gases: tuple[str, ...]) -> Iterator[str]:
     if CO in gases and (rule := info.thresholds.get(CO)):
-        name = (
-            "your own curve" if rule.get("exposure") else wording.plain(str(rule.get("standard")))
-        )
-        yield f"The dose of {wording.gas_name(CO)} follows {name}."
+        standard = str(rule.get("standard"))
+        name = "your own curve" if rule.get("exposure") else STANDARD_NAMES.get(standard, standard)
+        yield f"The dose of {gas_name(CO)} follows {name}."
     firmware = f", firmware {info.firmware}" if info.firmware else ""
     yield f"gaswatch {info.version}{firmware}, {info.heater} heater."
 
@@ -345,5 +356,8 @@ def health_notes(detector: RemoteDetector, verdict: Verdict, now: float, place: 
                 "Nobody has confirmed clean air yet, so it learns that from the room. Keep the "
                 "room aired."
             )
+        elif state and state.settling:
+            notes.append(wording.STILL_SETTLING)
+        notes.append(verdict.zero_due)
         notes += wording.unproven_texts(verdict.standings, place)
     return [note for note in notes if note]

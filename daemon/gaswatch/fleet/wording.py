@@ -9,9 +9,9 @@ from itertools import dropwhile
 
 from msgspec import Struct
 
-from gaswatch.core.catalog import CO, GAS_NAMES, LPG, METHANE, VAPOUR
+from gaswatch.core.catalog import CO, GAS_NAMES, LPG, METHANE
 from gaswatch.core.events import LEVELS, LastTest, Level, Proof, TestResult
-from gaswatch.core.faults import STEPS, Place, SourceKind, describe, headline
+from gaswatch.core.faults import AIR_OR_GAS, STEPS, Place, SourceKind, describe, headline
 from gaswatch.core.model import MIXTURE_JOINER, UNKNOWN_GAS
 from gaswatch.formats.payloads import (
     ActionEvent,
@@ -20,6 +20,7 @@ from gaswatch.formats.payloads import (
     CalibrationEvent,
     FaultEvent,
 )
+from gaswatch.formats.words import FULL_GAS_NAMES, gas_name, listed, number_text
 
 LEVEL_WORDS: dict[Level, str] = {
     "clear": "clear",
@@ -47,6 +48,10 @@ _RESULT_WORDS: dict[TestResult, str] = {
     "other_gas": "saw another gas",
     "inconclusive": "inconclusive",
 }
+STILL_SETTLING = (
+    "Still settling: it takes two weeks to learn the room's usual air, and gas that is there for "
+    "most of that time will read low."
+)
 IN_GAS_TEST = "This is only a test. Gas that stays afterwards will alarm for real."
 
 _PROOF_STEPS: dict[Standing, str] = {
@@ -78,16 +83,7 @@ _OTHER_ADVICE: dict[Level, str] = {
 }
 _ADVICE = {METHANE: _FUEL_ADVICE, LPG: _FUEL_ADVICE, CO: _CO_ADVICE}
 
-_GAS_NAMES = GAS_NAMES | {
-    CO: "carbon monoxide",
-    UNKNOWN_GAS: "unknown gas",
-    VAPOUR: "alcohol or solvent vapour",
-}
-_CODES = {gas: _GAS_NAMES[gas] for gas in GAS_NAMES} | {
-    "CO": _GAS_NAMES[CO],
-    "en50291": "EN 50291",
-    "ul2034": "UL 2034",
-}
+_CODES = {gas: FULL_GAS_NAMES[gas] for gas in GAS_NAMES} | {"CO": FULL_GAS_NAMES[CO]}
 _CODE = re.compile(rf"(?<![\w/.-])(?<!--gas )({'|'.join(map(re.escape, _CODES))})(?![/-]|\.?\w)")
 _SENSOR = re.compile(r"\bmq([0-9]+)(?:_([0-9]+))?\b")
 _PPM = re.compile(r"(?<![\w.,])[0-9]{1,9}(?:\.[0-9]+)?(?:e\+[0-9]{2})?(?= ppm)")
@@ -109,17 +105,6 @@ class EventText(Struct, frozen=True):
 def capitalised(text: str) -> str:
     """Unlike str.capitalize, this leaves "LPG" alone."""
     return text[:1].upper() + text[1:]
-
-
-def listed(names: Iterable[str], joiner: str = "and") -> str:
-    """Such as "a, b and c"."""
-    *others, last = [*names] or [""]
-    return f"{', '.join(others)} {joiner} {last}" if others else last
-
-
-def number_text(value: float) -> str:
-    """With commas, and never with an exponent."""
-    return f"{value:,.3f}".rstrip("0").rstrip(".")
 
 
 def ppm_text(ppm: float | None, over_range: bool = False) -> str:
@@ -147,11 +132,6 @@ def clock_text(unix_time: float) -> str:
     return time.strftime("%H:%M on %d %b", time.localtime(unix_time))
 
 
-def gas_name(gas: str) -> str:
-    """As it stands within a sentence. A gas that the catalog lacks goes by its own name."""
-    return listed(_GAS_NAMES.get(part, part) for part in gas.split(MIXTURE_JOINER))
-
-
 def gas_label(gas: str) -> str:
     return capitalised(gas_name(gas))
 
@@ -160,11 +140,11 @@ def part_name(part: str) -> str:
     """A sensor, a type of sensor or a gas, such as "MQ-4 #2". Any other name stays as it is."""
     if sensor := _SENSOR.fullmatch(part):
         return f"MQ-{sensor[1]} #{sensor[2]}" if sensor[2] else f"MQ-{sensor[1]}"
-    return _GAS_NAMES.get(part, part)
+    return FULL_GAS_NAMES.get(part, part)
 
 
 def plain(text: str) -> str:
-    """A daemon's own words, such as an alarm's reason, with its codes and numbers spelled out."""
+    """Text for a terminal, such as a refusal, with its codes and numbers spelled out."""
     text = _CODE.sub(lambda code: _CODES[code[0]], text)
     text = _SENSOR.sub(lambda sensor: part_name(sensor[0]), text)
     return _PPM.sub(lambda ppm: number_text(float(ppm[0])), text)
@@ -238,6 +218,15 @@ def confirm_air_text(sensors: Iterable[str], place: Place) -> str:
     )
 
 
+def zero_due_text(sensors: Iterable[str]) -> str:
+    """It is empty if there are no such sensors."""
+    names = listed(map(part_name, sensors))
+    return names and (
+        f"What {names} took for clean air has risen for weeks, which may end in a warning. It may "
+        f"be damp, age or a trace of gas. {AIR_OR_GAS}"
+    )
+
+
 def unproven_label(proofs: Mapping[str, Standing]) -> str:
     """A few words for a list of detectors. It is empty if no gas has a step left."""
     for pressing in ("not_passed", "overdue", "check_due"):
@@ -285,7 +274,7 @@ def _alarm_text(event: AlarmEvent) -> str:
     if LEVELS.index(event.previous) > LEVELS.index(event.level) > 0:
         before, now = LEVEL_WORDS[event.previous], LEVEL_WORDS[event.level]
         return f"{gas_label(event.gas)} down from {before} to {now}"
-    return f"{alarm_title(event.gas, event.level)}: {plain(event.reason)}"
+    return f"{alarm_title(event.gas, event.level)}: {event.reason}"
 
 
 def _calibration_text(event: CalibrationEvent) -> str:

@@ -22,6 +22,7 @@ from gaswatch.core.events import (
 )
 from gaswatch.core.faults import SourceKind, describe
 from gaswatch.core.frames import FRAME_INTERVAL_S, NOMINAL_SUPPLY_V, Heater
+from gaswatch.formats.reason_text import reason_text
 from gaswatch.formats.timestamps import iso_time
 
 TOPIC_ROOT = "gaswatch"
@@ -80,6 +81,8 @@ class StatePayload(Struct):
     co_hush_used: bool = False
     confirm_air: tuple[str, ...] = ()
     last_test: dict[str, LastTest] = {}
+    settling: tuple[str, ...] = ()
+    zero_due: tuple[str, ...] = ()
 
 
 class AlarmPayload(Struct):
@@ -88,6 +91,8 @@ class AlarmPayload(Struct):
     since: str
     reason: str
     test: bool = False
+    basis: Basis | None = None
+    """What `reason` goes by, if not the ppm."""
 
 
 class EventPayload(Struct, tag_field="kind"):
@@ -166,19 +171,49 @@ def messages_for(
     if isinstance(event, State):
         return [("state", _state(event, time))]
     if isinstance(event, Alarm):
-        ppm = published_ppm(event.ppm)
-        messages: list[tuple[str, Payload]] = [
-            (f"alarm/{event.gas}", AlarmPayload(event.level, ppm, time, event.reason, event.test))
-        ]
-        if event.previous is not None:
-            details = (event.gas, event.level, event.previous, ppm, event.reason, event.test)
-            messages.append(("event", AlarmEvent(new_id(), time, *details)))
-        return messages
+        return _alarm_messages(event, time, new_id)
     if isinstance(event, FaultChange):
         description = describe(event.fault)
         return [("event", FaultEvent(new_id(), time, event.fault, event.active, description))]
-    what = event.action, event.gas, event.ppm, event.sensor, event.passed, event.result
-    return [("event", CalibrationEvent(new_id(), time, *what))]
+    calibrated = CalibrationEvent(
+        id=new_id(),
+        time=time,
+        action=event.action,
+        gas=event.gas,
+        ppm=event.ppm,
+        sensor=event.sensor,
+        passed=event.passed,
+        result=event.result,
+    )
+    return [("event", calibrated)]
+
+
+def _alarm_messages(
+    alarm: Alarm, time: str, new_id: Callable[[], str]
+) -> list[tuple[str, Payload]]:
+    ppm, reason = published_ppm(alarm.ppm), reason_text(alarm)
+    in_force = AlarmPayload(
+        level=alarm.level,
+        ppm=ppm,
+        since=time,
+        reason=reason,
+        test=alarm.test,
+        basis=alarm.reason.basis,
+    )
+    messages: list[tuple[str, Payload]] = [(f"alarm/{alarm.gas}", in_force)]
+    if alarm.previous is not None:
+        change = AlarmEvent(
+            id=new_id(),
+            time=time,
+            gas=alarm.gas,
+            level=alarm.level,
+            previous=alarm.previous,
+            ppm=ppm,
+            reason=reason,
+            test=alarm.test,
+        )
+        messages.append(("event", change))
+    return messages
 
 
 def published_ppm(ppm: float | None) -> float | None:
@@ -206,22 +241,22 @@ def _state(state: State, time: str) -> StatePayload:
     }
     averages = state.co_averages
     return StatePayload(
-        time,
-        state.status,
-        state.gas,
-        {gas: published_ppm(ppm) for gas, ppm in state.ppm.items()},
-        {
+        time=time,
+        status=state.status,
+        gas=state.gas,
+        ppm={gas: published_ppm(ppm) for gas, ppm in state.ppm.items()},
+        ppm_range={
             gas: span and (_three_figures(span[0]), _three_figures(span[1]))
             for gas, span in state.ppm_range.items()
         },
-        bool(state.over_range),
-        state.calibration,
-        state.faults,
-        sensors,
-        state.alarms,
-        round(state.co_exposure * 1000) / 1000,
-        round(state.warm_up_left_s),
-        state.over_range,
+        over_range=bool(state.over_range),
+        calibration=state.calibration,
+        faults=state.faults,
+        sensors=sensors,
+        alarms=state.alarms,
+        co_exposure=round(state.co_exposure * 1000) / 1000,
+        warm_up_left_s=round(state.warm_up_left_s),
+        over_range_gases=state.over_range,
         proof=state.proof,
         alarm_basis=state.alarm_basis,
         unwatched=state.unwatched,
@@ -234,4 +269,6 @@ def _state(state: State, time: str) -> StatePayload:
         co_watched=round(averages.watched * 1000) / 1000,
         confirm_air=state.confirm_air,
         last_test=state.last_test,
+        settling=state.settling,
+        zero_due=state.zero_due,
     )

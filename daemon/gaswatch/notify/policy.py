@@ -139,6 +139,8 @@ class _DetectorPolicy:
                 )
         if verdict.confirm_air:
             present["confirm"] = Trouble("Clean air is not confirmed", verdict.confirm_air)
+        if verdict.zero_due:
+            present["zero"] = Trouble("Clean air has risen", verdict.zero_due, 0, 30 * DAY_S)
         if not verdict.live:
             text = f"Nothing is known about the air there. {HEALTH_ADVICE[verdict.health]}"
             present[_LINK] = Trouble(HEALTH_WORDS[verdict.health], text, SILENT_FOR_S)
@@ -165,7 +167,7 @@ class _DetectorPolicy:
         title = f"{wording.alarm_title(gas, event.level)} earlier at {self._name}"
         body = (
             f"It began at {began}, and could not be told then. Cause: "
-            f"{wording.plain(event.reason)}. Now: {verdict.air_text}. Look for the source."
+            f"{event.reason}. Now: {verdict.air_text}. Look for the source."
         )
         body = wording.with_ppm_spelt_out(body)
         return Notification(f"{self._name}/earlier/{gas}", "warning", title, body, now)
@@ -217,7 +219,7 @@ class _DetectorPolicy:
         elif verdict.health in ("offline", "silent"):
             detail = "That was the detector's last word, and it is not reporting now."
         elif title == alarm.title and alarm.reason:  # The figures may still be the last frame's.
-            detail = f"Cause: {alarm.reason}. {alarm.basis}"
+            detail = f"Cause: {alarm.reason}. {alarm.basis if alarm.basis_is_news else ''}"
         else:
             detail = f"{_reading(alarm.gas, verdict)} {alarm.basis}".lstrip()
         return Notification(

@@ -2,9 +2,11 @@
 
 import base64
 import dataclasses
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from statistics import median
 from typing import Literal
 
 import msgspec
@@ -14,18 +16,21 @@ from msgspec.structs import replace
 from gaswatch.core import playback
 from gaswatch.core.alarms.settings import Settings
 from gaswatch.core.calibration_change import Calibration
+from gaswatch.core.conditioning.usual_air import SAMPLES_A_DAY
 from gaswatch.core.detector import Detector
 from gaswatch.core.events import CalibrationChange, Event
 from gaswatch.core.frames import Frame, Layout
-from gaswatch.core.memory import Memory
+from gaswatch.core.memory import Memory, StoredBaseline
 from gaswatch.core.model import Model
 from gaswatch.core.physics import across_load
 from gaswatch.core.playback import Row
 from gaswatch.errors import UserError
-from gaswatch.formats.old_memory import format_2_to_3
+from gaswatch.formats.old_memory import format_2_to_3, format_3_to_4
 
 COLUMN = "detector_memory"
-FORMAT_VERSION = 2
+_MIGRATIONS = (format_2_to_3, format_3_to_4)
+"""Of its memory. The first leads from version 1 to 2."""
+FORMAT_VERSION = len(_MIGRATIONS) + 1
 _MOST_BYTES = 1_000_000
 _REMEDY = f"Export the frames again, or do without their calibration: --map {COLUMN}=ignore"
 
@@ -55,6 +60,9 @@ def encode(checkpoint: Checkpoint) -> str:
     }.values()
     memory = replace(
         memory,
+        baselines={key: _in_brief(air) for key, air in memory.baselines.items()},
+        # A detector that ran on would soon have the same, and it is most of a checkpoint's size.
+        moment=memory.moment if checkpoint.cause == "start" else None,
         gas_tests=tuple(sorted(tests, key=lambda it: it.run_s)),
         co_minutes=tuple((round(ppm_s, 1), round(s, 1)) for ppm_s, s in memory.co_minutes),
     )
@@ -62,17 +70,27 @@ def encode(checkpoint: Checkpoint) -> str:
     return f"v{FORMAT_VERSION}_{base64.urlsafe_b64encode(packed).decode()}"
 
 
+def _in_brief(air: StoredBaseline) -> StoredBaseline:
+    """For the hours that a replay covers, all that counts of the older samples is their median."""
+    older, last_day = air.quiet_air[:-SAMPLES_A_DAY], air.quiet_air[-SAMPLES_A_DAY:]
+    if len(older) <= len(last_day):
+        return air
+    return replace(air, quiet_air=(median(air.quiet_air),) * len(older) + last_day)
+
+
 def decode(text: str) -> Checkpoint:
-    version, _, packed = text.strip().partition("_")
-    if version not in ("v1", f"v{FORMAT_VERSION}") and version[:1] == "v" and version[1:].isdigit():
+    prefix, _, packed = text.strip().partition("_")
+    numbered = re.fullmatch(r"v([0-9]{1,9})", prefix)
+    version = int(numbered[1]) if numbered else FORMAT_VERSION
+    if version > FORMAT_VERSION:
         raise UserError("is from a newer gaswatch. Upgrade gaswatch")
     try:
         unpacker = zlib.decompressobj()
         data = unpacker.decompress(base64.urlsafe_b64decode(packed), _MOST_BYTES)
         if unpacker.eof:  # Only then has the checksum been checked.
             fields = msgspec.json.decode(data)
-            if version == "v1":
-                fields["memory"] = format_2_to_3(fields["memory"])
+            for migrate in _MIGRATIONS[version - 1 :]:
+                fields["memory"] = migrate(fields["memory"])
             return msgspec.convert(fields, Checkpoint)
     except (ValueError, zlib.error, RecursionError, AttributeError, LookupError, TypeError):
         pass

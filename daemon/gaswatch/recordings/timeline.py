@@ -10,7 +10,9 @@ from gaswatch.core.faults import describe
 from gaswatch.core.model import NO_GAS, UNKNOWN_GAS
 from gaswatch.core.playback import Row
 from gaswatch.fleet.readings import range_says_little, unbounded_text
+from gaswatch.fleet.wording import zero_due_text
 from gaswatch.formats.payloads import published_ppm
+from gaswatch.formats.reason_text import reason_text
 from gaswatch.formats.timestamps import iso_time
 from gaswatch.recordings.times import EPOCH_FROM_S
 
@@ -95,7 +97,7 @@ class _Summary:
             worst = self._worst.get(event.gas, event.level)
             self._worst[event.gas] = max(worst, event.level, key=LEVELS.index)
             ppm = f" at {published_ppm(event.ppm):,g} ppm" if event.ppm else ""
-            return [f"{event.gas} {event.level.upper()}{ppm} ({event.reason})"]
+            return [f"{event.gas} {event.level.upper()}{ppm} ({reason_text(event)})"]
         return []
 
     def _note_state(self, state: State) -> list[str]:
@@ -135,6 +137,8 @@ class _Summary:
             and "none" in map(last.proof.get, last.ppm.keys() - last.unwatched)
         ):
             yield "The first air was taken as clean. Confirm that with a zero, or give --baseline."
+        if last and last.zero_due:
+            yield zero_due_text(last.zero_due)
         if self._statuses.keys() == {"warming"}:
             yield "It ends within warm-up. If the sensors were already warm, add --warm."
 

@@ -17,6 +17,7 @@ from gaswatch.errors import UserError
 from gaswatch.fleet import gas_test_text, wording
 from gaswatch.fleet.readings import WORN_SENSOR, stored_text, unbounded_text
 from gaswatch.formats.payloads import AlarmEvent, AnyEvent, CalibrationEvent, published_ppm
+from gaswatch.formats.words import gas_name
 from gaswatch.reports.incident_chart import Chart
 from gaswatch.reports.pages import render
 from gaswatch.store import state_file
@@ -242,7 +243,7 @@ def _gaps_text(gases: list[_Gas]) -> str:
             f"Only {_percent(min(shares))} of this period was watched, "
             "and the rest may not have been clean."
         )
-    if others := [wording.gas_name(gas.name) for gas in gases if not gas.watched]:
+    if others := [gas_name(gas.name) for gas in gases if not gas.watched]:
         sentences.append(f"Nothing watched for {' or '.join(others)}.")
     return " ".join(sentences)
 

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from gaswatch.core.events import Level
-from gaswatch.fleet.wording import LEVEL_WORDS, number_text
+from gaswatch.fleet.wording import LEVEL_WORDS
+from gaswatch.formats.words import number_text
 from gaswatch.store.history_query import Summary
 
 _LEAST_TOP_PPM = 10

@@ -13,11 +13,10 @@ from gaswatch import __version__
 from gaswatch.config.schema import Config
 from gaswatch.core.assessment.coverage import coverage_of, require_fit
 from gaswatch.core.catalog import CO, GAS_NAMES, GASES
-from gaswatch.core.conditioning.baseline import DAY_S
-from gaswatch.core.conditioning.sensor_group import cools_within_s
+from gaswatch.core.conditioning.clean_air import DAY_S
 from gaswatch.core.detector import Detector
 from gaswatch.core.faults import SourceKind
-from gaswatch.core.frames import STANDARD_CHANNELS, Channel, Frame, Layout
+from gaswatch.core.frames import STANDARD_CHANNELS, Channel, Layout
 from gaswatch.core.memory import Memory
 from gaswatch.core.model import Model
 from gaswatch.errors import UserError
@@ -99,8 +98,6 @@ class BoardSession:
         self._own_model = configured_model(config)
         _require_known_gases(config, self._own_model)
         self._board: Board | None = None
-        self._left_at: float | None = None
-        """The date of the frame before this detector's first."""
         expected = Board(tuple(map(Channel, config.sensors.inputs)) or STANDARD_CHANNELS)
         self._layout = layout_for(config, expected)
         self.detector = self._new_detector(shipped_model("constant"), memory)
@@ -144,16 +141,12 @@ class BoardSession:
                     log.warning("%s", text)
                 return
 
-    def expect(self, frame: Frame) -> None:
-        """Before each frame. A quick restart is a silence like any other, and cools no sensor."""
-        self.detector.wall_time = now = time.time()
-        if self._left_at:
-            away_s, self._left_at = now - self._left_at, None
-            if frame.powered_s is None and 0 <= away_s <= cools_within_s(self._layout.interval_s):
-                self.detector.conditioner.resume(frame.time_s)
+    def date_next_frame(self) -> None:
+        self.detector.wall_time = time.time()
 
     def _new_detector(self, model: Model, memory: Memory) -> Detector:
-        self._left_at = memory.time if time.monotonic() > _CLOCK_IS_SET_S else None
+        if time.monotonic() < _CLOCK_IS_SET_S:  # A long power cut could look like a brief restart.
+            memory = msgspec.structs.replace(memory, moment=None)
         lasts_s = self._config.gas_test.every_days * DAY_S
         return Detector(self._layout, model, self._config.alarms, memory, proof_lasts_s=lasts_s)
 
@@ -184,7 +177,7 @@ class BoardSession:
         )
 
     def fallback(self) -> Fallback:
-        detector, conditioner = self.detector, self.detector.conditioner
+        detector, board = self.detector, self.detector.evidence
         by_type: dict[str, wire.Role] = {
             kind: "co" if gas == CO else "fuel"
             for gas, kind in detector.coverage.watching
@@ -192,5 +185,5 @@ class BoardSession:
         }
         roles = [by_type.get(channel.sensor_type) for channel in detector.layout.channels]
         shares = detector.board_thresholds()
-        in_doubt = conditioner.warm_up_left_s or conditioner.blind or not any(shares)
+        in_doubt = board.warm_up_left_s or board.blind or not any(shares)
         return Fallback(roles, None if in_doubt and by_type else shares)

@@ -204,4 +204,4 @@ class CommandHandler:
         frames = tuple(
             kept.frame for kept in self._history.recent if kept.layout == detector.layout
         )
-        return Frames(detector.layout, frames, not detector.conditioner.warm_up_left_s)
+        return Frames(detector.layout, frames, not detector.evidence.warm_up_left_s)

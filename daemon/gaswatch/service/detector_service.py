@@ -82,7 +82,12 @@ class DetectorService:
         publisher = self._new_publisher(config, Outbox(pending))
         publisher.describe(self.session.info())
         self._reporting = Reporting(
-            publisher, self.history, self.storage, self.annunciator, self._commands, memory.onsets
+            publisher=publisher,
+            history=self.history,
+            storage=self.storage,
+            annunciator=self.annunciator,
+            commands=self._commands,
+            onsets=memory.onsets,
         )
         self.storage.thread.start()
         stack.callback(self.storage.close)
@@ -163,7 +168,7 @@ class DetectorService:
         if self._climate.quantities:
             celsius, humidity = self._climate.fresh(now)
             frame = replace(frame, temperature_c=celsius, humidity_pct=humidity)
-        self.session.expect(frame)
+        self.session.date_next_frame()
         self.history.note_detector(detector, frame)
         self.report(detector.feed(frame, self._host_faults()))
         if events := self._commands.gas_testing.advance(detector, time_s):

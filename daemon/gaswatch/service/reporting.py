@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Mapping
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from gaswatch.core.events import Alarm, Event, FaultChange, State
 from gaswatch.core.memory import Memory, Onset
@@ -37,6 +37,7 @@ _EXPOSURE_WORTH_SAVING = 0.01
 class Reporting:
     def __init__(
         self,
+        *,
         publisher: Publisher,
         history: HistoryBuffer,
         storage: Storage,
@@ -95,12 +96,16 @@ class Reporting:
         publisher.broker.start(after=old.broker)
 
     def save(self) -> None:
-        self._saved_at = time.monotonic()
-        self._storage.save(self._memory(), self.publisher.outbox.pending, self._history.take())
+        self._save(self._memory())
 
     def save_if_due(self, now: float) -> None:
         if now - self._saved_at >= _BATCH_S or len(self._history) >= _BATCH_RECORDS:
-            self.save()
+            # The moment would be stale long before the next save, and wears an SD card for nothing.
+            self._save(replace(self._memory(), moment=None))
+
+    def _save(self, memory: Memory) -> None:
+        self._saved_at = time.monotonic()
+        self._storage.save(memory, self.publisher.outbox.pending, self._history.take())
 
     def _save_at_milestone(self, state: StatePayload) -> None:
         """A restart must lose neither the first baselines nor those that end a warm-up."""
@@ -117,7 +122,7 @@ class Reporting:
         """A test's alarm has no onset, since after a restart it is a real one, and so is new."""
         onset = self._onsets.pop(alarm.gas, None)
         if onset and alarm.previous is None and onset.level == alarm.level:
-            payload = AlarmPayload(*astuple(onset))
+            payload = msgspec.convert(onset, AlarmPayload, from_attributes=True)
         if alarm.level != "clear" and not alarm.test:
             self._onsets[alarm.gas] = msgspec.convert(payload, Onset, from_attributes=True)
         self._alarms[alarm.gas] = payload
@@ -134,7 +139,7 @@ class Reporting:
         if reason := self._annunciator.note(state, time.monotonic()):
             self._commands.announce_hush_end(reason)
         if ended := self._faults.difference(state.faults):  # Those of a detector that was replaced.
-            self.report([FaultChange(state.time_s, fault, False) for fault in sorted(ended)])
+            self.report([FaultChange(state.time_s, it, active=False) for it in sorted(ended)])
 
     def _publish_state(self, wall_time: float, state: StatePayload) -> None:
         now = time.monotonic()

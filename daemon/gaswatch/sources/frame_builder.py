@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from statistics import median
 
-from gaswatch.core.conditioning.sensor_group import DESPIKE_WITHIN_S
+from gaswatch.core.conditioning.pace import DESPIKE_WITHIN_S
 from gaswatch.core.frames import FRAME_INTERVAL_S, SILENCE_S, Frame
 from gaswatch.sources.pace import MIN_FRAME_S, SILENT_AFTER_INTERVALS, Pace
 

@@ -51,7 +51,7 @@ class HistoryBuffer:
             self._checkpoint_due_s = frame.time_s + BLOCK_S  # In step with the baselines' learning.
         if is_due or self._calibrated:
             cause: Cause = "start" if is_new else "calibration" if self._calibrated else "minute"
-            warm = not (is_new or detector.conditioner.warm_up_left_s)
+            warm = not (is_new or detector.evidence.warm_up_left_s)
             self._checkpoint = Checkpoint(cause, detector.layout, detector.memory(), warm)
             self._detector, self._calibrated = detector, False
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gaswatch.core.memory import Memory
-from gaswatch.formats.old_memory import format_1_to_2, format_2_to_3
+from gaswatch.formats.old_memory import format_1_to_2, format_2_to_3, format_3_to_4
 from gaswatch.store.json_file import JsonFormat
 from gaswatch.store.versions import DamagedError
 
@@ -12,7 +12,7 @@ MAX_BYTES = 1_000_000
 
 
 FORMAT = JsonFormat(
-    Memory, "memory", migrations=[format_1_to_2, format_2_to_3], most_bytes=MAX_BYTES
+    Memory, "memory", migrations=[format_1_to_2, format_2_to_3, format_3_to_4], most_bytes=MAX_BYTES
 )
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gaswatch.core.catalog import GAS_NAMES
-from gaswatch.fleet.wording import capitalised, listed
+from gaswatch.fleet.wording import capitalised
+from gaswatch.formats.words import listed
 from gaswatch.training.scores import Grade, Scores, percent
 from gaswatch.training.scoring import GasScore
 

@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from gaswatch.core.conditioning.sensor_group import vote
+from gaswatch.core.conditioning.vote import vote
 from gaswatch.core.events import State
 from gaswatch.core.frames import Layout
 from gaswatch.core.inference import TrainedModel

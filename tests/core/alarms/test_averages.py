@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from gaswatch.core.alarms.averages import Averages
 from gaswatch.core.alarms.settings import ExposureSettings, Settings
+from gaswatch.formats.reason_text import reason_text
 from tests.support.rig import HOUR, MINUTE, Rig
 
 
@@ -27,7 +28,9 @@ def test_a_shift_at_25_ppm_shows_and_passes_a_limit_that_is_set():
     rig.restart()
     state = rig.run(3 * HOUR + MINUTE, MINUTE, co=25)[-1]
     assert state.co_averages.twa_ppm == pytest.approx(25, rel=0.15)
-    assert [(it.level, "over 8 hours" in it.reason) for it in rig.alarms] == [("warning", True)]
+    assert [(it.level, "over 8 hours" in reason_text(it)) for it in rig.alarms] == [
+        ("warning", True)
+    ]
 
 
 def test_time_without_sensors_or_power_adds_nothing_and_is_not_called_watched():

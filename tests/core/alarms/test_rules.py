@@ -23,7 +23,7 @@ def minutes_to_alarm(standard, ppm_at, limit_minutes, every=2.0):
     alarm = ExposureAlarm(ExposureSettings(standard=standard), sees_whiffs=True)
     for step in range(int(limit_minutes * 60 / every)):
         ppm = ppm_at(step * every / 60)
-        alarm.update(Bounds.exactly(ppm), step * every)
+        alarm.update(Bounds.exactly(ppm), every if step else 0)
         if alarm.level == "alarm":
             return step * every / 60
     return math.inf
@@ -31,11 +31,10 @@ def minutes_to_alarm(standard, ppm_at, limit_minutes, every=2.0):
 
 def levels(alarm, *stretches):
     """The level at the end of each (seconds, ppm)."""
-    now, seen = 0, []
+    seen = []
     for seconds, ppm in stretches:
         for _ in range(seconds // 2):
-            now += 2
-            alarm.update(UNSEEN if ppm is None else Bounds.exactly(ppm), now)
+            alarm.update(UNSEEN if ppm is None else Bounds.exactly(ppm), 2)
         seen.append(alarm.level)
     return seen
 
@@ -119,9 +118,9 @@ def test_methane_levels_rise_at_once_and_fall_with_hysteresis():
 @given(st.lists(st.none() | st.floats(0, 20_000), max_size=80))
 def test_methane_is_never_below_its_reading_and_never_falls_unseen(readings):
     alarm = ThresholdAlarm(MethaneSettings())
-    for step, ppm in enumerate(readings):
+    for ppm in readings:
         before = LEVELS.index(alarm.level)
-        alarm.update(UNSEEN if ppm is None else Bounds.exactly(ppm), step * 10)
+        alarm.update(UNSEEN if ppm is None else Bounds.exactly(ppm), 10)
         if ppm is None:
             assert LEVELS.index(alarm.level) == before
         else:

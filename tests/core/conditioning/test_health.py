@@ -27,11 +27,13 @@ def test_one_failed_sensor_raises_no_alarm_hides_no_leak_and_is_taken_back(name,
 
 
 @pytest.mark.parametrize("name", LEAKS)
-def test_one_sensor_that_reads_high_alone_is_a_warning_and_no_alarm(name):
+def test_one_sensor_that_reads_high_alone_warns_and_alarms_only_after_five_minutes(name):
     bench = Bench()
     bench.board.fail(name, "high")
-    state = bench.run(15 * MINUTE)[-1]
+    bench.run(4 * MINUTE)
     assert [(it.gas, it.level) for it in bench.alarms] == [(LEAKS[name][0], "warning")]
+    state = bench.run(11 * MINUTE)[-1]
+    assert [it.level for it in bench.alarms] == ["warning", "alarm"]
     assert state.faults == (f"{name}:disagrees",)
     assert state.alarm_basis == {LEAKS[name][0]: "one_sensor"}
 
@@ -110,7 +112,7 @@ def test_low_supply_is_a_fault():
 def test_usb_on_a_chip_that_reads_low_is_no_fault_but_its_sag_is():
     bench = Bench()
     bench.board.supply_v = 4.6 * 1.1 / 1.15
-    bench.restart()
+    bench.restart(keep_memory=False)
     assert bench.run(MINUTE)[-1].faults == ()
     bench.board.supply_v = 4.3 * 1.1 / 1.15
     assert bench.run(10)[-1].faults == ("supply:low",)

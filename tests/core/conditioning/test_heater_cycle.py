@@ -15,7 +15,7 @@ from gaswatch.recordings.reader import open_recording
 
 def levels(log_g, seconds):
     cycle = HeaterCycle()
-    return [cycle.level(log_g(now), now, 2) for now in range(0, seconds, 2)]
+    return [cycle.level(log_g(now), 2) for now in range(0, seconds, 2)]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from gaswatch.core.detector import Detector
 from gaswatch.core.frames import STANDARD_CHANNELS, Frame, Layout
 from gaswatch.errors import UserError
 from gaswatch.formats.model_file import shipped_model
+from gaswatch.formats.reason_text import reason_text
 from gaswatch.simulation.air import Air
 from tests.support.bench import DAY, HOUR, MINUTE, Bench
 
@@ -38,7 +39,7 @@ def test_a_cold_start_in_thick_gas_alarms_without_waiting(seed, gas, ppm):
         "unknown",
         None,
     )
-    assert "warm-up" in bench.alarms[-1].reason
+    assert "warm-up" in reason_text(bench.alarms[-1])
 
 
 def test_a_leak_during_the_very_first_warm_up_alarms():

@@ -67,6 +67,17 @@ def is_at_rest(state, names):
     return bool(lost_types) or (state.gas, state.status) == ("none", "degraded" if faults else "ok")
 
 
+def has_learned_a_fall(history):
+    """Whether a sensor read far too low for days, which makes that its usual air."""
+    fallen_s = None
+    for _, what, _, seconds in history:
+        if what == {"shift": -1.5} and fallen_s is None:
+            fallen_s = 0
+        if fallen_s is not None:
+            fallen_s += seconds
+    return fallen_s is not None and fallen_s >= DAY
+
+
 @examples(30)
 @example(25)  # Two sensors are noisy for days at a slow pace, and one has fallen as well.
 @given(seeds)
@@ -83,5 +94,9 @@ def test_clean_air_and_sound_sensors_lead_back_to_rest(seed):
         states = rig.run(80 * board.pace_s, board.pace_s)
         if all(is_at_rest(state, board.names) for state in states[-10:]):
             return
+    if has_learned_a_fall(history) and any(it.endswith(":risen") for it in rig.state.faults):
+        # To the detector the air has stepped up and stayed, so it asks for a zero.
+        assert is_at_rest(rig.zero(force=True).run(HOUR, 30)[-1], board.names), history
+        return
     state = rig.state
     raise AssertionError(f"{board} after {history}: {state.gas}, {state.alarms}, {state.faults}")

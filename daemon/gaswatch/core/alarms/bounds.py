@@ -14,24 +14,25 @@ from gaswatch.core.events import Basis
 _NEARLY_CLEAN_SHARE_OF_RANGE = 1 / 200
 
 
-class Bounds(Struct, frozen=True, gc=False):
+class Bounds(Struct, frozen=True, gc=False, kw_only=True):
     measured: float
     """The ppm that the sensors show now."""
     at_least: float
-    """The same, with the forecast, and with doubt about clean air once the gas has lasted."""
+    """The same, or more by a forecast or by one sensor alone."""
     at_most: float
-    dose: float
-    """What counts toward exposure: `measured`, with doubt about clean air from the start."""
+    """Infinite where the sensors are no evidence."""
     basis: Basis | None = None
-    """Why one of these is above `measured`, or why it `warns`."""
-    warns: bool = False
-    """The response is a warning whatever ppm is made of it."""
-    unseen_s: float = 0.0
-    """The time before this reading that it stands for, at a slow pace or in a heater cycle."""
+    """Why `at_least` is above `measured`."""
+    warning: Basis | None = None
+    """Why the response is a warning, whatever ppm is made of it."""
+    quick: float | None = None
+    """What the quick reading alone would make `measured`, where the plain one is the greater."""
+    stands_for_s: float = 0.0
+    """The time before this reading that it must answer for, at a slow pace or in a heater cycle."""
 
     @classmethod
     def exactly(cls, ppm: float) -> "Bounds":
-        return cls(ppm, ppm, ppm, ppm)
+        return cls(measured=ppm, at_least=ppm, at_most=ppm)
 
     def nearly_clean(self, range_ppm: float) -> bool:
         """Enough to believe that a gas which passed the sensors' range has gone."""
@@ -39,4 +40,4 @@ class Bounds(Struct, frozen=True, gc=False):
 
 
 CLEAN = Bounds.exactly(0.0)
-UNSEEN = Bounds(0.0, 0.0, math.inf, 0.0)
+UNSEEN = Bounds(measured=0.0, at_least=0.0, at_most=math.inf)

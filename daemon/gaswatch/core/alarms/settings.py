@@ -43,6 +43,11 @@ class ThresholdSettings(Struct, frozen=True):
                 f"critical_ppm ({self.critical_ppm:g}) must rise in that order"
             )
 
+    @property
+    def harmful_ppm(self) -> float:
+        """The least that this alarm acts on."""
+        return self.warning_ppm
+
 
 class MethaneSettings(ThresholdSettings, frozen=True):
     """Critical is a tenth of the lower explosive limit, and the alarm about half of that."""
@@ -78,6 +83,16 @@ class ExposureSettings(Struct, frozen=True):
     def __post_init__(self) -> None:
         if any(b[0] <= a[0] or b[1] > a[1] for a, b in pairwise(self.exposure)):
             raise ValueError("exposure must list [ppm, minutes] with ppm rising, minutes falling")
+
+    @property
+    def curve(self) -> tuple[tuple[float, float], ...]:
+        return self.exposure or EXPOSURE_CURVES[self.standard]
+
+    @property
+    def harmful_ppm(self) -> float:
+        """The least that this alarm acts on."""
+        limits = (self.warning_ppm, self.curve[0][0], self.twa_ppm, self.stel_ppm)
+        return min(ppm for ppm in limits if ppm is not None)
 
 
 AlarmSettings = ThresholdSettings | ExposureSettings

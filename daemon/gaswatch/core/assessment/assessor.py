@@ -1,183 +1,219 @@
-"""Names the gas in a conditioned frame, and has each gas read by the sensors that watch it."""
+"""Names the gas in a frame's evidence, and has each gas read by the sensors that watch it."""
 
 from collections.abc import Collection, Mapping
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, field
 
-from gaswatch.core.alarms.bounds import CLEAN, Bounds
+from gaswatch.core.alarms.bounds import Bounds
 from gaswatch.core.alarms.settings import Settings
+from gaswatch.core.assessment.combine import View, combine, seeing_gas
 from gaswatch.core.assessment.coverage import Coverage
-from gaswatch.core.assessment.rules import Cause
-from gaswatch.core.assessment.watcher import NOT_SEEN, Figure, GasReading, Watcher
-from gaswatch.core.catalog import CLEARLY_GAS, FUELS, VAPOUR, sensor_type
-from gaswatch.core.conditioning.conditioner import Conditioner
-from gaswatch.core.conditioning.sensor_group import vote
+from gaswatch.core.assessment.gas_reading import NOT_SEEN, Assessment, GasReading
+from gaswatch.core.assessment.proof import Proofs
+from gaswatch.core.assessment.steady_name import SAME_RESPONSE, SteadyName
+from gaswatch.core.assessment.vapour import MASKED_AFTER_S, ppm_in_vapour, vapour_seen_by
+from gaswatch.core.assessment.watcher import Finding, Watcher, WatcherMoment
+from gaswatch.core.catalog import FUELS, VAPOUR, is_cycled, sensor_type
+from gaswatch.core.conditioning.evidence import BoardEvidence, Evidence
+from gaswatch.core.conditioning.pace import Step
+from gaswatch.core.frames import Layout
+from gaswatch.core.memory import memory_key
 from gaswatch.core.model import MIXTURE_JOINER, NO_GAS, UNKNOWN, UNKNOWN_GAS, Estimate, Model
-from gaswatch.core.timer import HoldTimer
+from gaswatch.core.timer import Timers
 
 _NOTHING = Estimate(NO_GAS, {}, {})
-# Beside a real MQ-7, an MQ-3 responds 0.5 to 1.5 times as much to wine or alcohol, and a quarter as
-# much to fuel gas or smoke. By the datasheets, CO gives it less than 0.3.
-_VAPOUR_SHARE = 0.45
-_MASKED_AFTER_S = 600.0  # The soonest that EN 50291 alarms at 100 ppm.
 _CURVE_ALONE_WITHIN = 1.5
 """The range of a reading by a datasheet's curve. Spanned Figaro parts keep to this."""
 
 
-class Assessment(Struct, frozen=True, gc=False):
-    gas: str
-    readings: Mapping[str, GasReading]
-    masked: tuple[str, ...] = ()
-    """The gases that vapour has hidden for so long that it is a fault."""
+class Naming(Struct, gc=False):
+    """What the naming of the gas is in the middle of."""
 
-    def without_name(self, gas: str) -> "Assessment":
-        others = [named for named in self.gas.split(MIXTURE_JOINER) if named != gas]
-        readings = {**self.readings, gas: self.readings[gas].withheld()}
-        return Assessment(MIXTURE_JOINER.join(others) or UNKNOWN_GAS, readings, self.masked)
+    steady: SteadyName = field(default_factory=SteadyName)
+    timers: Timers = field(default_factory=Timers)
+    beyond_fuel: set[str] = set()
+    """The types that respond more than a fuel gas alone makes them."""
+
+
+class AssessorMoment(Struct, gc=False):
+    naming: Naming
+    watchers: list[WatcherMoment]
 
 
 class Assessor:
+    """`witnesses` are as `Memory` has them."""
+
     def __init__(
-        self, model: Model, coverage: Coverage, conditioner: Conditioner, settings: Settings
+        self,
+        layout: Layout,
+        model: Model,
+        coverage: Coverage,
+        settings: Settings,
+        witnesses: Mapping[str, Collection[str]],
     ) -> None:
-        self._model, self._conditioner, self._assumed = model, conditioner, coverage.assumed
-        self._gated = not model.ungated
-        groups = conditioner.groups
-        self.watchers: dict[str, list[Watcher]] = {gas: [] for gas in coverage.gases}
-        for (gas, kind), curve in coverage.watching.items():
-            trust = {"assumed": coverage.assumed, "gated": self._gated}
-            watcher = Watcher(gas, kind, groups[kind], curve, settings.of(gas), **trust)
-            self.watchers[gas].append(watcher)
+        self._model, self._coverage = model, coverage
+        self._watchers = [
+            Watcher(gas, kind, coverage, settings.of(gas), cycled=is_cycled(kind, layout.heater))
+            for gas, kind in coverage.watching
+        ]
+        self._vapour_types = [
+            kind for kind in layout.indices_by_type() if sensor_type(kind).shows_vapour
+        ]
+        self._naming = Naming()
+        self._keys = {memory_key(channel, layout.heater) for channel in layout.channels}
+        self.recall(witnesses)
         self.blank = Assessment(UNKNOWN_GAS, dict.fromkeys(coverage.gases, NOT_SEEN))
         """What can be said with no sensor to say it."""
-        self._witnesses = [it for kind, it in groups.items() if sensor_type(kind).witnesses_vapour]
-        self._in_vapour = HoldTimer()
 
-    def assess(self, raised: Collection[str], spanned: Collection[str], now: float) -> Assessment:
-        """The gases that are `raised` are at a warning or worse, and those `spanned` calibrated."""
-        if self._conditioner.blind:
-            return self.blank
-        estimate = self._estimate(spanned)
-        below_gate = estimate is _NOTHING and not self._conditioner.open_gates
-        in_vapour, lasted = {}, False
-        if self._witnesses:
-            in_vapour = self._gases_in_vapour()
-            lasted = self._in_vapour.for_at_least(_MASKED_AFTER_S, any(in_vapour.values()), now)
-        readings, named, mixed = {}, [], self._assumed and len(estimate.ppm) > 1
-        for gas, watchers in self.watchers.items():
-            each = []
-            for watcher in watchers:
-                if below_gate and not in_vapour:
-                    each.append(watcher.read(None, "none", gas in raised))
-                    continue
-                figure = None if in_vapour else self._figure(watcher, estimate)
-                cause = "own" if figure else self._cause(watcher, estimate, in_vapour, raised)
-                # Unless a test has shown how this gas looks, and it looks so, it may be none of it.
-                if figure and watcher.mistakes and (watcher.untested or mixed):
-                    figure = figure[0], (0.0, figure[1][1])
-                reading = watcher.read(figure, cause, gas in raised)
-                if figure and gas not in named:
-                    named.append(gas)
-                each.append(reading.withheld() if in_vapour else reading)
-            readings[gas] = each[0] if len(each) == 1 else _together(each)
-        name = VAPOUR if in_vapour else self._name(named, estimate, readings)
-        return Assessment(name, readings, tuple(in_vapour) if lasted else ())
-
-    def _estimate(self, spanned: Collection[str]) -> Estimate:
-        conditioner, model = self._conditioner, self._model
-        if self._gated and conditioner.open_gates.isdisjoint(model.sensor_types):
-            return _NOTHING
-        observation = conditioner.observation()
-        estimate = model.estimate(observation, spanned)
-        for gas in estimate.ppm:
-            if model.main_type[gas] not in observation.voted:
-                return UNKNOWN
-        return estimate
-
-    def _figure(self, watcher: Watcher, estimate: Estimate) -> Figure | None:
-        gas, evidence = watcher.gas, watcher.group.evidence
-        if self._model.main_type.get(gas) == watcher.kind:
-            return (estimate.ppm[gas], estimate.ppm_range[gas]) if gas in estimate.ppm else None
-        if evidence is None or not evidence.gate_open:
-            return None
-        ppm = watcher.curve.ppm(evidence.response)
-        return ppm, (ppm / _CURVE_ALONE_WITHIN, ppm * _CURVE_ALONE_WITHIN)
-
-    def _cause(
+    def assess(
         self,
-        watcher: Watcher,
-        estimate: Estimate,
-        in_vapour: Collection[str],
+        board: BoardEvidence,
+        proofs: Proofs,
+        step: Step,
+        *,
         raised: Collection[str],
-    ) -> Cause:
-        """Of the watcher's response, when that has not been named as its gas."""
-        if watcher.gas in in_vapour:
-            return "explained"
-        if in_vapour or (estimate.gas == UNKNOWN_GAS and watcher.kind in self._model.sensor_types):
-            return "unknown"
-        if not estimate.ppm:
-            return "none"
-        # People have been warned of the fuel by now, and a second alarm would only mislead them.
-        evidence = watcher.group.evidence
-        within_fuel = evidence is not None and evidence.highest < watcher.type.fuel_response
-        return "explained" if within_fuel and any(it in raised for it in FUELS) else "other"
+        spanned: Collection[str],
+    ) -> Assessment:
+        """The gases that are `raised` are at a warning or worse, and those `spanned` calibrated."""
+        if self._model.raw:
+            return self._assess_raw(board)
+        estimate = self._estimate(board, step, spanned)
+        in_vapour = self._gases_in_vapour(board)
+        views: dict[str, list[View]] = {gas: [] for gas in self._coverage.gases}
+        named = set()
+        for watcher in self._watchers:
+            gas, group = watcher.gas, board.groups[watcher.kind]
+            if in_vapour:
+                finding = Finding("explained" if gas in in_vapour else "unknown")
+            else:
+                finding = self._finding(watcher, group.evidence, estimate, raised)
+            if finding.cause == "own":
+                named.add(gas)
+            proof = proofs.by_type[gas, watcher.kind]
+            reading = watcher.read(group, finding, proof, step, raised=gas in raised)
+            views[gas].append(View(group, reading.withheld() if in_vapour else reading))
+        readings = {}
+        for gas, own_views in views.items():
+            witnesses = self._witnesses[gas] if gas in raised else set()
+            self._witnesses[gas] = witnesses | seeing_gas(own_views)
+            readings[gas] = combine(own_views, self._witnesses[gas])
+        name = VAPOUR if in_vapour else _name(named, estimate, readings, board)
+        return Assessment(name, readings, self._masked(in_vapour, board, step))
 
-    def _gases_in_vapour(self) -> dict[str, bool]:
-        """Those whose response a witness explains, and whether it could hide a warning."""
-        witnessed = min(
-            (
-                vote([it.offset for it in group.evidence.voters])
-                for group in self._witnesses
-                if group.evidence
-                and group.evidence.believed
-                and all(sensor.warm_up.steady for sensor in group.voters)
-            ),
-            default=0.0,
-        )
-        return {
-            watcher.gas: ppm >= watcher.warning_ppm
-            for watchers in self.watchers.values()
-            for watcher in watchers
-            if watcher.mistakes
-            and (evidence := watcher.group.evidence)
-            and evidence.response >= evidence.gate
-            and witnessed >= max(CLEARLY_GAS, _VAPOUR_SHARE * evidence.response)
-            and (ppm := watcher.curve.ppm(evidence.response)) < watcher.range_ppm
+    def recall(self, witnesses: Mapping[str, Collection[str]]) -> None:
+        """Go on from stored witnesses. A sensor that has been taken off the board is none."""
+        self._witnesses = {
+            gas: self._keys & set(witnesses.get(gas, ())) for gas in self._coverage.gases
         }
+        """By gas, the keys of the sensors that see it or, while its level stands, have seen it."""
 
-    def _name(self, named: list[str], estimate: Estimate, readings: dict[str, GasReading]) -> str:
-        if named and (known := [gas for gas in named if readings[gas].ppm is not None]):
-            return MIXTURE_JOINER.join(sorted(known))
-        for reading in readings.values():
-            if reading.bounds.warns or reading.bounds.dose:
-                return UNKNOWN_GAS
-        is_clean = estimate.gas == NO_GAS and not named and self._conditioner.believed
-        return NO_GAS if is_clean else UNKNOWN_GAS
+    def witnesses_of(self, gases: Collection[str]) -> dict[str, tuple[str, ...]]:
+        return {gas: tuple(sorted(self._witnesses[gas])) for gas in gases}
 
+    def moment(self) -> AssessorMoment:
+        return AssessorMoment(self._naming, [watcher.moment for watcher in self._watchers])
 
-class RawAssessor(Assessor):
-    """For values of no known scale, the model's word is all that there is."""
+    def resume(self, moment: AssessorMoment) -> None:
+        self._naming = moment.naming
+        for watcher, own in zip(self._watchers, moment.watchers, strict=True):
+            watcher.moment = own
 
-    def assess(self, raised: Collection[str], spanned: Collection[str], now: float) -> Assessment:
-        if self._conditioner.blind:
-            return self.blank
-        estimate = self._model.estimate(self._conditioner.observation())
+    def _assess_raw(self, board: BoardEvidence) -> Assessment:
+        """For values of no known scale, the model's word is all that there is."""
+        estimate = UNKNOWN if board.blind else self._model.estimate(board.observation())
         if estimate.gas == UNKNOWN_GAS:
             return self.blank
-        readings = dict.fromkeys(self.watchers, GasReading(0.0, None, CLEAN))
-        for gas, ppm in estimate.ppm.items():
-            readings[gas] = GasReading(ppm, estimate.ppm_range[gas], Bounds.exactly(ppm))
+        readings = {}
+        for gas in self._coverage.gases:
+            ppm, span = estimate.ppm.get(gas, 0.0), estimate.ppm_range.get(gas)
+            readings[gas] = GasReading(ppm=ppm, range=span, bounds=Bounds.exactly(ppm))
         return Assessment(estimate.gas, readings)
 
+    def _estimate(self, board: BoardEvidence, step: Step, spanned: Collection[str]) -> Estimate:
+        """The model's answer. As in the FDS method, it is asked only past the gate."""
+        model, steady = self._model, self._naming.steady
+        is_asked = not (self._coverage.gated or board.blind)
+        for kind in model.sensor_types:
+            if kind in board.groups and board.groups[kind].gate_open:
+                is_asked = True
+        if not is_asked:
+            return steady.follow(_NOTHING, {}, step.seconds, model)
+        observation = board.observation()
+        estimate = model.estimate(observation, spanned)
+        if any(model.main_type[gas] not in observation.voted for gas in estimate.ppm):
+            estimate = UNKNOWN
+        return steady.follow(estimate, observation.voted, step.seconds, model)
 
-def _together(readings: list[GasReading]) -> GasReading:
-    """Of one gas by several types. The figure is the first that there is, and any may alarm."""
-    if not readings:
-        return NOT_SEEN
-    shown = max(readings, key=lambda it: (bool(it.ppm), it.ppm is not None, it.range is not None))
-    bounds = max((it.bounds for it in readings), key=lambda it: (it.at_least, it.warns))
-    at_most = max((it.bounds.at_most for it in readings if it.range), default=bounds.at_most)
-    warns = any(it.bounds.warns for it in readings)
-    span = shown.range and (shown.range[0], max(it.range[1] for it in readings if it.range))
-    return GasReading(shown.ppm, span, replace(bounds, at_most=at_most, warns=warns))
+    def _finding(
+        self,
+        watcher: Watcher,
+        evidence: Evidence | None,
+        estimate: Estimate,
+        raised: Collection[str],
+    ) -> Finding:
+        gas, kind = watcher.gas, watcher.kind
+        within_fuel = self._is_within_fuel(watcher, evidence)
+        if self._model.main_type.get(gas) == kind:
+            if gas in estimate.ppm:
+                return Finding("own", estimate.ppm[gas], estimate.ppm_range[gas])
+        elif evidence and evidence.gate_open:  # The model does not read this gas from this type.
+            ppm = watcher.curve.ppm(evidence.response)
+            return Finding("own", ppm, (ppm / _CURVE_ALONE_WITHIN, ppm * _CURVE_ALONE_WITHIN))
+        if estimate.gas == UNKNOWN_GAS and kind in self._model.sensor_types:
+            return Finding("unknown")
+        if not estimate.ppm:
+            return Finding("none")
+        # People have been warned of the fuel by now, and a second alarm would only mislead them.
+        fuel_is_told = any(fuel in raised for fuel in FUELS)
+        return Finding("explained" if fuel_is_told and within_fuel else "other")
+
+    def _is_within_fuel(self, watcher: Watcher, evidence: Evidence | None) -> bool:
+        """Whether a fuel gas alone could move these sensors so far."""
+        most, beyond = watcher.type.fuel_response, self._naming.beyond_fuel
+        if evidence is None or not most:
+            return False
+        if watcher.kind in beyond:  # So that the answer does not flicker at the limit.
+            most -= SAME_RESPONSE
+        if evidence.highest >= most:
+            beyond.add(watcher.kind)
+        else:
+            beyond.discard(watcher.kind)
+        return watcher.kind not in beyond
+
+    def _gases_in_vapour(self, board: BoardEvidence) -> dict[str, bool]:
+        """Those whose response vapour explains, and whether it could hide a warning."""
+        groups = [board.groups[kind] for kind in self._vapour_types if kind in board.groups]
+        if not groups:
+            return {}
+        vapour, gases = vapour_seen_by(groups), {}
+        for watcher in self._watchers:
+            ppm = ppm_in_vapour(watcher, board.groups[watcher.kind], vapour)
+            if ppm is not None:
+                gases[watcher.gas] = ppm >= watcher.warning_ppm
+        return gases
+
+    def _masked(
+        self, in_vapour: Mapping[str, bool], board: BoardEvidence, step: Step
+    ) -> tuple[str, ...]:
+        hides = None if board.blind else any(in_vapour.values())
+        timers = self._naming.timers
+        has_lasted = timers.lasted("masked", MASKED_AFTER_S, step.watched_s, holds=hides)
+        return tuple(in_vapour) if has_lasted else ()
+
+
+def _name(
+    named: Collection[str],
+    estimate: Estimate,
+    readings: Mapping[str, GasReading],
+    board: BoardEvidence,
+) -> str:
+    """What is in the air. Only a gas that has a figure is called by its name."""
+    known = [gas for gas in named if readings[gas].ppm is not None]
+    if known:
+        return MIXTURE_JOINER.join(sorted(known))
+    if named or estimate.gas != NO_GAS or not board.believed:
+        return UNKNOWN_GAS
+    for reading in readings.values():
+        if reading.bounds.warning or reading.bounds.at_least:
+            return UNKNOWN_GAS
+    return NO_GAS

@@ -1,5 +1,7 @@
 """Which of a board's sensors watch for which gas, and by which curve."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from gaswatch.core.catalog import FUELS, sensor_type
@@ -11,7 +13,7 @@ _DATASHEET_GATE_FLOOR = 0.4
 """For a type that the model does not read. Real room air stays below it."""
 
 
-class Coverage(Struct, frozen=True):
+class Coverage(Struct, frozen=True, kw_only=True):
     gases: tuple[str, ...]
     """All that a state speaks of, whether they are watched or not."""
     watching: dict[tuple[str, str], Curve]
@@ -23,6 +25,17 @@ class Coverage(Struct, frozen=True):
     unwatched: tuple[str, ...]
     assumed: bool
     """The curves are a datasheet's, so nothing is known of these very parts until a test."""
+    gated: bool
+    """The model reads responses, so it cannot see gas that was taken for clean air."""
+    known_clean: Mapping[str, float]
+    """By type, the lowest log_g of clean air, if the model knows these very parts."""
+
+    def watched_by(self, kind: str) -> dict[str, Curve]:
+        """The curves of this type, by the gases that it watches."""
+        return {gas: curve for (gas, own), curve in self.watching.items() if own == kind}
+
+    def types_watching(self, gas: str) -> list[str]:
+        return [kind for watched, kind in self.watching if watched == gas]
 
     @property
     def types_in_use(self) -> set[str]:
@@ -58,7 +71,16 @@ def coverage_of(layout: Layout, model: Model) -> Coverage:
         curves[kind][gas] = curve
     watched = set(gases) if model.raw else {gas for gas, _ in watching}
     unwatched = tuple(gas for gas in gases if gas not in watched)
-    return Coverage(gases, watching, curves, floors, unwatched, assumed)
+    return Coverage(
+        gases=gases,
+        watching=watching,
+        curves=curves,
+        gate_floor=floors,
+        unwatched=unwatched,
+        assumed=assumed,
+        gated=not model.ungated,
+        known_clean=model.known_clean,
+    )
 
 
 def require_fit(layout: Layout, model: Model) -> None:

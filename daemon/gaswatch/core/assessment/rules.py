@@ -1,121 +1,135 @@
-"""The rules by which a level is raised beyond what the measured ppm says.
+"""The rules by which a level is raised beyond what the voted ppm says.
 
-Each is a condition on the evidence that must hold for some time. It begins at one value and, while
-a level is `raised`, holds down to a lower one, so that one episode is one warning.
+Every rule sees every frame. Each is a condition that must hold for some time. It begins at one
+value and, while a level is `raised`, holds down to a lower one, so that one episode is one warning.
 """
 
 from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from gaswatch.core.catalog import SensorType
-from gaswatch.core.conditioning.baseline import GAS_UNTIL, SAME_AIR, WEATHER
-from gaswatch.core.conditioning.sensor_group import BLOCK_S, SPREAD, Evidence, vote
+from gaswatch.core.alarms.settings import AlarmSettings, ThresholdSettings
+from gaswatch.core.conditioning.clean_air import SAME_AIR, WEATHER
+from gaswatch.core.conditioning.evidence import Evidence
 from gaswatch.core.events import Basis
-from gaswatch.core.timer import HoldTimer
+from gaswatch.core.model import Curve
+from gaswatch.core.timer import Timers
 
 Cause = Literal["own", "none", "unknown", "other", "explained"]
 """What a response is put down to: the watcher's `own` gas; no gas; an `unknown` one; an `other`
 gas, under which its own could hide; or something that has `explained` it, which is no alarm."""
 
+FAR_PAST_WEATHER = 1.2
+"""A part that is three times duller than its datasheet gives 1.35 at the alarm for methane."""
+
 _HOLDS_TO = 2 / 3  # Of where a warning began. For a fuel that is just above the gate.
-# A part that is three times duller than its datasheet gives 1.35 at the alarm for methane.
-_FAR_PAST_WEATHER = 1.2
+_ONE_SENSOR_WARNS_AFTER_S = 60.0  # A slow part trails a quick one for this long.
+_ONE_SENSOR_ALARMS_AFTER_S = 300.0
+_QUICKEST_DOSE_S = 100.0  # From the first reading of thick CO to its alarm.
 
 
-class Situation(Struct, frozen=True, gc=False):
-    evidence: Evidence
+class Situation(Struct, frozen=True, gc=False, kw_only=True):
+    """One frame, as the rules of one gas and one type of sensor see it."""
+
+    evidence: Evidence | None
+    """None while the sensors are blind. A rule's wait then neither runs on nor starts again."""
     cause: Cause
     raised: bool
     """This gas is at a warning or worse."""
     tested: bool
+    step_s: float
+    timers: Timers
+
+    def lasted(self, name: str, seconds: float, *, holds: bool) -> bool:
+        seen = None if self.evidence is None else holds
+        return self.timers.lasted(name, seconds, self.step_s, holds=seen)
 
 
-class Rule(Protocol):
-    @property
-    def basis(self) -> Basis: ...
-
-    def trips(self, now: Situation) -> bool: ...
-
-
-class PastWeather:
-    """The sensors have long stood higher than weather puts them.
-
-    So their recent rise was gas too, and the level goes by all of it.
-    """
-
-    basis: Basis = "clean_air_doubt"
-
-    def __init__(self, kind: SensorType, warning_response: float) -> None:
-        self._lasting_s, self._timer = kind.early_warnings[0][1], HoldTimer()
-        self._warning_response = warning_response
-
-    def trips(self, now: Situation) -> bool:
-        evidence = now.evidence
-        past = (
-            evidence.gate_open
-            and now.cause not in ("explained", "other")
-            and not evidence.warm_up_left_s
-            and evidence.above_usual > (GAS_UNTIL if now.raised else WEATHER)
-        )
-        # What warns by itself is no cooking, so there is nothing to wait for.
-        wait_s = self._lasting_s if evidence.response < self._warning_response else 0.0
-        return self._timer.for_at_least(wait_s - evidence.unseen_s, past, evidence.time_s)
-
-
-class EarlyWarning:
-    """A lasting response that clean air never gives, on parts that may be far duller than most."""
-
-    basis: Basis = "untested"
-
-    def __init__(self, rise: float, lasting_s: float) -> None:
-        self._rise, self._lasting_s, self._timer = rise, lasting_s, HoldTimer()
-
-    def trips(self, now: Situation) -> bool:
-        evidence, risen = now.evidence, 0.0
-        if evidence.highest >= SPREAD and not now.tested and now.cause != "explained":
-            risen = max(vote([it.rise for it in evidence.voters]), _keenest_rise(evidence))
-            if evidence.gate_open and not evidence.warm_up_left_s:
-                # A creep is followed as if it were weather, until it has gone too far for that.
-                crept = evidence.above_usual - max(_FAR_PAST_WEATHER - self._rise, 0.0)
-                risen = max(risen, crept)
-        begins = risen >= self._rise and now.cause != "other"
-        # At a slow pace the vote's first reading warns, but one sensor's may be a spike.
-        wait_s = self._lasting_s - (evidence.unseen_s if evidence.gate_open else 0.0)
-        lasted = self._timer.for_at_least(wait_s, begins, evidence.time_s)
-        return lasted or (now.raised and risen >= _HOLDS_TO * self._rise)
-
-
-class OneSensor:
-    """One sensor shows a warning's worth of gas, and the others may be poisoned."""
-
-    basis: Basis = "one_sensor"
-
-    def __init__(self, warning_response: float, holding_response: float) -> None:
-        self._begins, self._holds, self._timer = warning_response, holding_response, HoldTimer()
-
-    def trips(self, now: Situation) -> bool:
-        evidence, least = now.evidence, self._holds if now.raised else self._begins
-        shows = (
-            evidence.highest >= least
-            and now.cause != "explained"
-            and any(it.less(SPREAD) >= least for it in evidence.readers if it.fault != "noisy")
-        )
-        return self._timer.for_at_least(BLOCK_S, shows, evidence.time_s)
+class WarningRule(Protocol):
+    def warns(self, now: Situation) -> Basis | None:
+        """Why the gas is a warning by this rule, if it is."""
 
 
 class AdcLimit:
     """The value rose and stands dead still, or rose from an ADC's floor: this much gas, or more."""
 
-    basis: Basis = "adc_limit"
+    def warns(self, now: Situation) -> Basis | None:
+        if now.evidence is None or now.evidence.believed:
+            return None
+        least = _HOLDS_TO * SAME_AIR if now.raised else SAME_AIR
+        for reading in now.evidence.voters:
+            if reading.fault in ("stuck", "floor") and reading.rise >= least:
+                return "adc_limit"
+        return None
 
-    def trips(self, now: Situation) -> bool:
-        evidence, least = now.evidence, SAME_AIR * (_HOLDS_TO if now.raised else 1)
-        return not evidence.believed and any(
-            it.fault in ("stuck", "floor") and it.rise >= least for it in evidence.voters
-        )
+
+class EarlyWarning:
+    """A lasting response that clean air never gives, on parts that may be far duller than most."""
+
+    def __init__(self, rise: float, lasting_s: float) -> None:
+        self._rise, self._lasting_s = rise, lasting_s
+        self._name = f"rise of {rise:g}"
+        # Above its usual air, a sensor has first to leave all weather behind.
+        self._weather = max(FAR_PAST_WEATHER - rise, 0.0)
+
+    def warns(self, now: Situation) -> Basis | None:
+        voted = alone = 0.0
+        evidence = now.evidence
+        if evidence and not now.tested and now.cause != "explained":
+            voted = max(evidence.sudden_rise, evidence.above_usual - self._weather)
+            alone = evidence.sudden_rise_alone
+        risen = max(voted, alone)
+        begins = risen >= self._rise and now.cause != "other"
+        has_lasted = now.lasted(self._name, self._lasting_s, holds=begins)
+        if not (has_lasted or (now.raised and risen >= _HOLDS_TO * self._rise)):
+            return None
+        return "untested" if voted >= _HOLDS_TO * self._rise else "one_sensor"
 
 
-def _keenest_rise(evidence: Evidence) -> float:
-    """What one sensor shows by itself, less what a sound one may read above the vote."""
-    return max((it.rise - SPREAD for it in evidence.readers if it.fault != "noisy"), default=0.0)
+class OneSensorWarning:
+    """One sensor shows a warning's worth of gas, and the others may be poisoned."""
+
+    def __init__(self, curve: Curve, settings: AlarmSettings) -> None:
+        self._begins = curve.response(settings.warning_ppm)
+        self._holds = curve.response(settings.warning_ppm * (1 - settings.hysteresis))
+
+    def warns(self, now: Situation) -> Basis | None:
+        shows = _outvoted_response(now) >= (self._holds if now.raised else self._begins)
+        has_lasted = now.lasted("one warns", _ONE_SENSOR_WARNS_AFTER_S, holds=shows)
+        return "one_sensor" if has_lasted else None
+
+
+class OneSensorAlarm:
+    """One sensor has shown an alarm's worth of gas for five minutes."""
+
+    def __init__(self, curve: Curve, settings: AlarmSettings) -> None:
+        self._curve, self._settings = curve, settings
+        self._harmful_ppm = settings.harmful_ppm
+
+    def at_least(self, now: Situation) -> float:
+        """The ppm that the alarm must go by, or 0."""
+        settings, ppm = self._settings, self._curve.ppm(_outvoted_response(now))
+        if not isinstance(settings, ThresholdSettings):
+            # From then on the dose goes by this sensor.
+            wait_s = _ONE_SENSOR_ALARMS_AFTER_S - _QUICKEST_DOSE_S
+            has_lasted = now.lasted("one alarms", wait_s, holds=ppm > self._harmful_ppm)
+            return ppm if has_lasted else 0.0
+        shows = ppm >= settings.alarm_ppm and not _may_be_weather(now)
+        has_lasted = now.lasted("one alarms", _ONE_SENSOR_ALARMS_AFTER_S, holds=shows)
+        # It may be that sensor's fault, and a critical alarm could not be hushed.
+        return settings.alarm_ppm if has_lasted else 0.0
+
+
+def _outvoted_response(now: Situation) -> float:
+    """What one sensor shows beyond the vote, or 0."""
+    evidence = now.evidence
+    if evidence is None or now.cause == "explained" or evidence.alone <= evidence.response:
+        return 0.0
+    return evidence.alone
+
+
+def _may_be_weather(now: Situation) -> bool:
+    """Whether the keenest sensor has only crept up, and by no more than weather can take it."""
+    assert now.evidence
+    keenest = max(now.evidence.calm_readers, key=lambda it: it.response)
+    return keenest.plain > keenest.quick and keenest.above_usual < WEATHER

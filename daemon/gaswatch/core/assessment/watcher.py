@@ -1,182 +1,196 @@
-"""What the sensors of one type can say about the gas that they watch, and how far to doubt it."""
+"""What the sensors of one type say about the gas that they watch."""
 
 import math
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from gaswatch.core.alarms.bounds import CLEAN, UNSEEN, Bounds
+from gaswatch.core.alarms.bounds import Bounds
 from gaswatch.core.alarms.settings import AlarmSettings, ThresholdSettings
-from gaswatch.core.assessment import rules
+from gaswatch.core.assessment import ranges, rules
+from gaswatch.core.assessment.coverage import Coverage
+from gaswatch.core.assessment.gas_reading import NOT_SEEN, GasReading, Range
 from gaswatch.core.assessment.lag import Forecast
-from gaswatch.core.assessment.rules import Cause, Rule, Situation
+from gaswatch.core.assessment.proof import TypeProof
+from gaswatch.core.assessment.rules import Cause, Situation, WarningRule
 from gaswatch.core.catalog import sensor_type
-from gaswatch.core.conditioning.sensor_group import SPREAD, Evidence, SensorGroup, vote
-from gaswatch.core.events import Basis, Proof
-from gaswatch.core.model import PURE_GAS_PPM, Curve
-
-# The real under-heated MQ-4 needs 60 to 100 times the gas that its datasheet says, and Winsen's
-# MQ-4 a fifth of it. The MQ-7 is given as much, since no real one has been measured.
-_DULLEST, _KEENEST = 100.0, 6.0
-PASS_SHARE = 0.5
-"""A sensor passes a gas test if it reads this much of the gas, as is usual for a bump test."""
-
-Figure = tuple[float, tuple[float, float]]
-"""A ppm and its 90 % range."""
+from gaswatch.core.conditioning.clean_air import WEATHER
+from gaswatch.core.conditioning.evidence import Evidence, GroupState
+from gaswatch.core.conditioning.pace import Step
+from gaswatch.core.conditioning.vote import SPREAD
+from gaswatch.core.events import Basis
+from gaswatch.core.timer import Timers
 
 
-class GasReading(Struct, frozen=True, gc=False):
-    ppm: float | None
-    """None is not known. It is 0 only where the sensors could have seen gas and did not."""
-    range: tuple[float, float] | None
-    bounds: Bounds
+class Finding(Struct, frozen=True, gc=False):
+    """What the naming of the gas has made of one type's response."""
 
-    def withheld(self) -> "GasReading":
-        """The response is real, but it may be something else."""
-        return GasReading(None, self.range and (0.0, self.range[1]), self.bounds)
+    cause: Cause
+    ppm: float | None = None
+    """With the cause `own`, the model's figure."""
+    range: Range | None = None
 
 
-NOT_SEEN = GasReading(None, None, UNSEEN)
+class WatcherMoment(Struct, gc=False):
+    """What a watcher is in the middle of."""
+
+    timers: Timers = field(default_factory=Timers)
+    forecast: Forecast = field(default_factory=Forecast)
 
 
 class Watcher:
-    """`assumed`: the curve is a datasheet's, so nothing is known of these parts until a test.
-
-    `gated`: the model reads responses, so it cannot see gas that was taken for clean air.
-    """
+    """A gas with no `settings` is read, but has no alarm."""
 
     def __init__(
         self,
         gas: str,
         kind: str,
-        group: SensorGroup,
-        curve: Curve,
+        coverage: Coverage,
         settings: AlarmSettings | None,
         *,
-        assumed: bool,
-        gated: bool,
+        cycled: bool,
     ) -> None:
-        self.gas, self.kind, self.group, self.curve = gas, kind, group, curve
+        self.gas, self.kind, self.settings = gas, kind, settings
+        self.curve = coverage.watching[gas, kind]
         self.type = sensor_type(kind)
-        self.mistakes = None if group.cycled else self.type.mistakes
+        self.lookalikes = self.type.lookalikes_when_cycled if cycled else self.type.lookalikes
         self.warning_ppm = settings.warning_ppm if settings else math.inf
-        self.range_ppm = settings.range_ppm if settings else math.inf
-        self._assumed, self._gated = assumed, gated
-        forecasts = isinstance(settings, ThresholdSettings) and settings.lag_compensation
-        self._forecast = Forecast(group) if forecasts else None
-        past_weather = rules.PastWeather(self.type, curve.response(self.warning_ppm))
-        self._past_weather = past_weather if gated else None
-        self._warnings = self._warning_rules(settings) if settings else []
-        self._rests = False
-        self.prove("none")
+        self.moment = WatcherMoment()
+        self._coverage = coverage
+        self._is_fuel = isinstance(settings, ThresholdSettings)
+        self._forecasts = isinstance(settings, ThresholdSettings) and settings.lag_compensation
+        self._one_sensor_alarm = rules.OneSensorAlarm(self.curve, settings) if settings else None
+        self._warning_rules: list[WarningRule] = []
+        """Where several warn, the first gives the reason."""
+        if settings:
+            self._warning_rules += [rules.AdcLimit(), rules.OneSensorWarning(self.curve, settings)]
+        if settings and settings.early_warning and coverage.assumed:
+            # A cycled MQ-7 is so keen that the CO of a town's air passes its usual limit.
+            keener = 2.0 if cycled else 1.0
+            for rise, lasting_s in self.type.early_warnings:
+                self._warning_rules.append(rules.EarlyWarning(keener * rise, lasting_s))
 
-    def prove(self, proof: Proof) -> None:
-        """Take note of what calibration has shown of the voters."""
-        self.proof, self.untested = proof, self._assumed and proof != "tested"
-        sensors = self.group.voters or self.group.sensors
-        self._guessed = any(not it.baseline or it.baseline.guessed for it in sensors)
-        self.unconfirmed = [it for it in sensors if proof == "none" and it.conducts_unusually]
-        """Those whose first air may well have been gas. No figure is given until a zero."""
-        self._dullest = 1.0
-        """How many times more gas there may be than the curve says."""
-        if proof == "none" and self._gated:
-            self._dullest = math.inf  # Nobody knows how much gas there was in the first air.
-        elif self.untested:
-            self._dullest = _DULLEST
-        elif self._assumed and not all(it.correction for it in sensors):
-            self._dullest = 1 / PASS_SHARE
-
-    def read(self, figure: Figure | None, cause: Cause, raised: bool) -> GasReading:
-        """`figure` comes with the cause `own`. `raised`: this gas has a warning or an alarm."""
-        evidence = self.group.evidence
+    def read(
+        self, group: GroupState, finding: Finding, proof: TypeProof, step: Step, *, raised: bool
+    ) -> GasReading:
+        """With `raised`, this gas has a warning or an alarm."""
+        evidence = group.evidence
+        now = Situation(
+            evidence=evidence,
+            cause=finding.cause,
+            raised=raised,
+            tested=not proof.untested,
+            step_s=step.watched_s,
+            timers=self.moment.timers,
+        )
+        warning = self._warning(now)
+        by_one_sensor = self._one_sensor_alarm.at_least(now) if self._one_sensor_alarm else 0.0
+        if self._forecasts:
+            self.moment.forecast.note(evidence if group.is_fresh else None, step.seconds)
         if evidence is None:
             return NOT_SEEN
-        # The rules see the first moment of rest, which starts their timers afresh.
-        rested, self._rests = self._rests, evidence.at_rest and cause == "none"
-        if rested and self._rests and not (evidence.changing_heat or self.unconfirmed):
-            return GasReading(0.0, (0.0, self._most_ppm(evidence)), CLEAN)
-        by_curve = self.curve.ppm(evidence.response)
-        bounds = self._bounds(
-            Situation(evidence, cause, raised, not self.untested), figure, by_curve
+
+        ppm = self._ppm(evidence, finding)
+        quick = self._quick_ppm(evidence, ppm)
+        coming = self._coming_ppm(evidence, ppm)
+        at_most = (
+            math.inf if group.changing_heat else self._at_most(evidence, proof, ppm, raised=raised)
         )
-        if figure and not (evidence.warm_up_left_s or bounds.basis == "adc_limit"):
-            span = self._widen(figure[1], evidence, by_curve) if self._gated else figure[1]
-            return GasReading(figure[0], span, bounds)
-        hidden = cause == "unknown" or bounds.warns or bounds.at_least >= self.warning_ppm
-        unknown = hidden or evidence.warm_up_left_s or self.unconfirmed or not evidence.believed
-        return GasReading(None if unknown else 0.0, (0.0, self._most_ppm(evidence)), bounds)
+        measured = ppm
+        if quick is not None and self._is_fuel and evidence.above_usual < WEATHER:
+            # Weather alone could take a dull part this far, so it is worth no more than a warning.
+            measured = max(quick, min(ppm, self.warning_ppm))
+            ppm = quick if quick >= self.warning_ppm else ppm
+        at_least, basis = self._at_least(measured, coming, by_one_sensor)
+        bounds = Bounds(
+            measured=measured,
+            at_least=at_least,
+            at_most=max(at_most, at_least),
+            basis=basis,
+            warning=warning,
+            quick=quick,
+            stands_for_s=group.stands_for_s,
+        )
+        shown, span = self._figure(evidence, finding, proof, ppm, bounds)
+        return GasReading(
+            ppm=shown,
+            range=span,
+            bounds=bounds,
+            warming=evidence.warm_up_left_s > 0,
+            lookalikes=self.lookalikes,
+        )
 
-    def _warning_rules(self, settings: AlarmSettings) -> list[Rule]:
-        """Where several trip, the first gives the reason."""
-        holding_ppm = settings.warning_ppm * (1 - settings.hysteresis)
-        responses = map(self.curve.response, (settings.warning_ppm, holding_ppm))
-        found: list[Rule] = [rules.AdcLimit(), rules.OneSensor(*responses)]
-        if self._assumed and settings.early_warning:
-            # A cycled MQ-7 is so keen that the CO of a town's air passes its usual limit.
-            keener = 2.0 if self.group.cycled else 1.0
-            found += [rules.EarlyWarning(keener * it, s) for it, s in self.type.early_warnings]
-        return found
+    def _warning(self, now: Situation) -> Basis | None:
+        first = None
+        for rule in self._warning_rules:
+            basis = rule.warns(now)
+            first = first or basis
+        return first
 
-    def _bounds(self, now: Situation, figure: Figure | None, by_curve: float) -> Bounds:
-        evidence, basis, curve = now.evidence, None, self.curve
-        # A name never hides a gas: whatever the response is called, it counts unless explained.
-        counts = evidence.gate_open and now.cause != "explained"
-        at_least = dose = measured = figure[0] if figure else by_curve if counts else 0.0
-        if self._past_weather and self._past_weather.trips(now):
-            most = vote([it.most for it in evidence.voters])
-            if most > evidence.response > 0:
-                at_least = dose = measured * curve.ppm(most) / by_curve
-                basis = self._past_weather.basis
-        if self._forecast and evidence.gate_open and not evidence.warm_up_left_s:
-            final = self._forecast.response()
-            coming = measured * curve.ppm(final) / by_curve if final > evidence.response else 0.0
-            if coming > at_least:
-                at_least, basis = coming, "forecast"
-        warns: list[Basis] = []
-        if at_least < self.warning_ppm:
-            warns = [rule.basis for rule in self._warnings if rule.trips(now)]
-        if warns:
-            basis = "one_sensor" if warns[0] == "untested" and not evidence.gate_open else warns[0]
-        at_most = self._at_most(now, measured or by_curve)
-        at_most = at_most if at_most > at_least else at_least
-        return Bounds(measured, at_least, at_most, dose, basis, bool(warns), evidence.unseen_s)
+    def _ppm(self, evidence: Evidence, finding: Finding) -> float:
+        """A name never hides a gas: whatever the response is called, it counts unless explained."""
+        counts = evidence.gate_open and finding.cause != "explained"
+        by_curve = self.curve.ppm(evidence.response) if counts else 0.0
+        if finding.ppm is None:
+            return by_curve
+        # A model of these very parts knows better than the curve. One of a datasheet does not.
+        return max(finding.ppm, by_curve) if self._coverage.assumed else finding.ppm
 
-    def _at_most(self, now: Situation, measured: float) -> float:
+    def _quick_ppm(self, evidence: Evidence, ppm: float) -> float | None:
+        """What the quick reading alone would give, where the plain one is the greater."""
+        if not (evidence.gate_open and evidence.response > evidence.quick):
+            return None
+        return self._scaled(ppm, evidence, evidence.quick) if evidence.quick_counts else 0.0
+
+    def _coming_ppm(self, evidence: Evidence, ppm: float) -> float:
+        """Where the lagging sensors are heading, or 0."""
+        if not (self._forecasts and evidence.quick_counts) or evidence.warm_up_left_s:
+            return 0.0
+        final = self.moment.forecast.response(evidence)
+        return self._scaled(ppm, evidence, final) if final > evidence.response else 0.0
+
+    def _scaled(self, ppm: float, evidence: Evidence, response: float) -> float:
+        """What `ppm` would be at another response."""
+        return ppm * self.curve.ppm(response) / self.curve.ppm(evidence.response)
+
+    @staticmethod
+    def _at_least(measured: float, coming: float, by_one: float) -> tuple[float, Basis | None]:
+        if measured >= coming and measured >= by_one:
+            return measured, None
+        return (coming, "forecast") if coming > by_one else (by_one, "one_sensor")
+
+    def _at_most(self, evidence: Evidence, proof: TypeProof, ppm: float, *, raised: bool) -> float:
         """What a level may be lowered on. Infinite where the sensors are no evidence."""
-        evidence = now.evidence
-        if evidence.changing_heat or not evidence.believed:
+        if not evidence.believed:
             return math.inf
         # A first air shows that later gas has gone, but not that there was none.
-        if not now.raised and (self.unconfirmed or (self._guessed and evidence.warm_up_left_s)):
+        is_first_air = proof.unconfirmed or (proof.guessed and evidence.warm_up_left_s)
+        if is_first_air and not raised:
             return math.inf
         if evidence.warm_up_left_s:
-            return self.curve.ppm(vote([it.most for it in evidence.voters]))
-        if evidence.highest >= evidence.response + SPREAD and evidence.highest >= evidence.gate:
-            return max(self.curve.ppm(evidence.keenest), measured)
-        return measured if evidence.gate_open else 0.0
+            return self.curve.ppm(max(evidence.most, evidence.alone))
+        most = ppm
+        if not ppm and evidence.gate_open:  # What has been explained may still hide this gas.
+            most = self.curve.ppm(evidence.response)
+        if evidence.alone > evidence.response and evidence.alone >= evidence.gate:
+            most = max(most, self.curve.ppm(evidence.alone))
+        for reading in evidence.calm_readers:
+            if reading.warming:  # Its allowance may hide gas that only it can see.
+                most = max(most, self.curve.ppm(reading.most - SPREAD))
+        return most
 
-    def _widen(
-        self, span: tuple[float, float], evidence: Evidence, by_curve: float
-    ) -> tuple[float, float]:
-        """The model's range is for a typical part and a known clean air, give or take SPREAD."""
-        (low, high), voters = span, evidence.voters
-        # In damp air a sensor is keener, and the scale has not risen with it.
-        if evidence.damp > SPREAD and by_curve:
-            lowered = vote([it.less(evidence.damp - SPREAD) for it in voters])
-            low *= self.curve.ppm(lowered) / by_curve
-        if self.untested and by_curve / _KEENEST < low:
-            low = by_curve / _KEENEST
-        if self._dullest == math.inf:
-            return low, max(high, PURE_GAS_PPM)
-        most = max(vote([it.most for it in voters]), evidence.keenest)
-        if most > evidence.response > 0:
-            high *= self.curve.ppm(most) / by_curve
-        if self._dullest > 1 or not evidence.believed:
-            high = max(high, self._most_ppm(evidence))
-        return low, min(high, max(PURE_GAS_PPM, span[1]))
-
-    def _most_ppm(self, evidence: Evidence) -> float:
-        """For the dullest part that these could be, from the lowest that clean air can be."""
-        if self._dullest == math.inf or not evidence.believed:
-            return PURE_GAS_PPM
-        most = max([it.most for it in evidence.readers if it.fault != "noisy"], default=0.0)
-        return min(self.curve.ppm(max(most, evidence.gate)) * self._dullest, PURE_GAS_PPM)
+    def _figure(
+        self, evidence: Evidence, finding: Finding, proof: TypeProof, ppm: float, bounds: Bounds
+    ) -> tuple[float | None, Range]:
+        """The ppm that is published, and its range."""
+        is_pinned = bounds.warning == "adc_limit" and bounds.at_least < self.warning_ppm
+        if finding.range and not (evidence.warm_up_left_s or is_pinned):
+            low, high = finding.range
+            if self._coverage.gated:
+                low, high = ranges.widened((low, max(high, ppm)), evidence, self.curve, proof)
+            return ppm, (0.0 if self.lookalikes else min(low, ppm), high)
+        may_hide = (
+            finding.cause == "unknown" or bounds.warning or bounds.at_least >= self.warning_ppm
+        )
+        may_not_see = evidence.warm_up_left_s or proof.unconfirmed or not evidence.believed
+        shown = None if may_hide or may_not_see else 0.0
+        return shown, (0.0, ranges.most_ppm(evidence, self.curve, proof))

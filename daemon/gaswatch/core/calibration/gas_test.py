@@ -5,15 +5,14 @@ With no ppm it is a response check, which takes a puff of unknown strength and p
 
 import math
 
-from msgspec.structs import replace
-
 from gaswatch.core.calibration.judge import Judge, PuffJudge
 from gaswatch.core.calibration.measure import heater_cycle_s, require_warm, sees_gas
 from gaswatch.core.calibration.span import SPAN_WINDOW_S, require_measurable, span_from
 from gaswatch.core.calibration.trace import Trace
 from gaswatch.core.calibration_change import Calibration
 from gaswatch.core.catalog import GAS_NAMES
-from gaswatch.core.conditioning.sensor_group import SPREAD
+from gaswatch.core.conditioning.reading import Condition
+from gaswatch.core.conditioning.vote import SPREAD
 from gaswatch.core.detector import Detector
 from gaswatch.core.events import Event, TestPhase
 from gaswatch.core.memory import GasTestRecord
@@ -25,7 +24,6 @@ _CHECK_S = _TEST_S | {"apply": 120, "measuring": 60, "clearing": 390}
 _PUFF_FADES_IN_S = 60.0
 _MOST_AS_A_TEST_S = 600.0
 _SLOWEST_PACE_S = 90.0  # Any slower, and three phases do not fit in that time.
-_UNHEATED_LOG_G = -19.0
 
 
 class GasTest:
@@ -52,10 +50,9 @@ class GasTest:
         self._longest_s = _TEST_S if ppm else _CHECK_S
         self._began_s = self._now = now
         self._real_from_s = math.inf
-        sensors = detector.conditioner.sensors
+        sensors = detector.evidence.sensors
         self._traces = [Trace(it, self._cycle_s) for it in sensors]
-        self._undisputed = [it for it in sensors if not _is_disputed(it.faults)]
-        self._warm = [it for it in sensors if it.has_baseline and "cold" not in it.faults]
+        self._undisputed = {it.key for it in sensors if not _is_disputed(it)}
         if ppm:
             self._judge = Judge(detector, gas, ppm, self._traces)
         elif alarm_ppm := detector.settings.alarm_ppm(gas):
@@ -77,17 +74,16 @@ class GasTest:
         return min(ends_s, self._real_from_s - self.detector.layout.interval_s) - self._now
 
     def advance(self, now: float) -> list[Event]:
-        conditioner, self._now = self.detector.conditioner, now
+        board, self._now = self.detector.evidence, now
         if not self.running:
             return []
-        for trace in self._traces:
-            if conditioner.groups[trace.kind].sampled_at_s == now:
-                trace.add_sample(now)
-        if any(conditioner.groups[kind].warm_up_left_s for kind in self._kinds):
+        for trace, sensor in zip(self._traces, board.sensors, strict=True):
+            if board.groups[trace.kind].is_fresh:
+                trace.add_sample(sensor, now)
+        if any(board.groups[kind].warm_up_left_s for kind in self._kinds):
             return self.stop("the sensors have lost their heat")
         if self.phase == "waiting":
             return self._await_clean_air()
-        self._allow_for_dry_gas()
         if self._is_more_than_the_test_gas():
             judged = [] if self.record else self._conclude()
             return judged + self.stop("there is more gas than the test explains")
@@ -102,7 +98,7 @@ class GasTest:
             self._begin("done" if self.record else "stopped")
             if excused := self._excused():
                 self.detector.adopt(Calibration("gas-test", excused=excused))
-        return self.detector.alarms.end_test(self._now)
+        return self.detector.end_test(self._now)
 
     def as_span(self, *, force: bool = False) -> Calibration:
         if not (self.record and self.ppm and self.can_be_kept):
@@ -112,7 +108,7 @@ class GasTest:
             )
         results = self.record.results
         responses = {
-            it.sensor: result.response
+            it.sensor.key: result.response
             for it in self._judge.own
             if (result := results[it.sensor.key]).outcome != "unread"
         }
@@ -138,15 +134,14 @@ class GasTest:
         detector = self.detector
         if _sees_an_alarm(detector):
             return self.stop("there is gas in the room")
-        if self._is_steady() and not detector.conditioner.past_gate:
+        if self._is_steady() and not detector.evidence.past_gate:
             for trace in self._traces:
                 trace.take_clean_air()
             if not any(it.measured for it in self._judge.own):
                 return self.stop("no sensor for this gas gives a reading")
             self._begin("apply")
             self._real_from_s = self._now + _MOST_AS_A_TEST_S + 3 * self._cycle_s
-            if self.gas not in detector.alarms.raised:  # A real alarm never becomes a test.
-                detector.alarms.begin_test(self.gas)
+            detector.begin_test(self.gas)
         return self.stop("the air did not become clean and steady") if self.left_s <= 0 else []
 
     def _await_response(self) -> list[Event]:
@@ -159,25 +154,13 @@ class GasTest:
         steady = self.phase == "measuring" and self.ppm and self._is_steady()
         return self._conclude() if steady or self._judge.has_seen_enough or self.left_s <= 0 else []
 
-    def _allow_for_dry_gas(self) -> None:
-        """It can make another sensor read as `cold`, whose return would be taken for gas.
-
-        While it is kept as low as an unheated one, it waits to be back at its old air instead.
-        """
-        if fallen := [it for it in self._warm if "cold" in it.faults]:
-            stored = self.detector.memory().baselines
-            baselines = {
-                it.key: replace(stored[it.key], fallen_to=_UNHEATED_LOG_G) for it in fallen
-            }
-            self.detector.adopt(Calibration("gas-test", baselines))
-
     def _is_more_than_the_test_gas(self) -> bool:
         """Far stronger than the bottle, or a puff that does not fade. Either may be a leak."""
         if self.ppm:
             return self._judge.sees_far_more
         stays = any(it.measured and it.response > it.peak - SPREAD > 0 for it in self._judge.own)
         overdue = self.phase == "clearing" and self._has_lasted(_PUFF_FADES_IN_S)
-        return overdue and stays and self.gas in self.detector.alarms.raised
+        return overdue and stays and self.gas in self.detector.raised
 
     def _conclude(self) -> list[Event]:
         self._was_settled = self._is_steady()
@@ -190,21 +173,22 @@ class GasTest:
         """Test gas may reach one sensor and miss the next, which the vote takes for a fault."""
         results = self.record.results if self.record else {}
         failed = [key for key, result in results.items() if result.outcome in ("fail", "swapped")]
-        return tuple(
-            it.key for it in self._undisputed if _is_disputed(it.faults) and it.key not in failed
-        )
+        disputed = [it.key for it in self.detector.evidence.sensors if _is_disputed(it)]
+        return tuple(key for key in disputed if key in self._undisputed and key not in failed)
 
 
-def _is_disputed(faults: tuple[str, ...]) -> bool:
-    return "numb" in faults or "disagrees" in faults
+def _is_disputed(sensor: Condition) -> bool:
+    return "numb" in sensor.health.faults or "disagrees" in sensor.health.faults
 
 
 def _sees_an_alarm(detector: Detector) -> bool:
     """One that stands only because its sensors are not believed must not bar their remedy."""
-    conditioner = detector.conditioner
+    board = detector.evidence
+    if board.past_gate:
+        return detector.in_alarm
     held = {
         gas
         for gas, kind in detector.coverage.watching
-        if (evidence := conditioner.groups[kind].evidence) and not evidence.believed
+        if (evidence := board.groups[kind].evidence) and not evidence.believed
     }
-    return bool(detector.alarms.raised - (set() if conditioner.past_gate else held))
+    return any(gas not in held for gas in detector.raised)

@@ -5,11 +5,11 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from gaswatch.core.assessment.watcher import PASS_SHARE
+from gaswatch.core.assessment.proof import PASS_SHARE
 from gaswatch.core.calibration.measure import SETTLED_WITHIN
 from gaswatch.core.calibration.trace import Trace
 from gaswatch.core.catalog import CLEARLY_GAS, FUELS, sensor_type
-from gaswatch.core.conditioning.sensor_group import SPREAD
+from gaswatch.core.conditioning.vote import SPREAD
 from gaswatch.core.detector import Detector
 from gaswatch.core.memory import NOT_TESTED, GasTestRecord, Outcome, SensorResult
 from gaswatch.core.model import Curve
@@ -115,4 +115,4 @@ class PuffJudge(Judge):
         response = trace.sensor.corrected(response)
         if response >= self._curve(trace).response(self._ppm):
             return "reached"
-        return "answered" if response >= trace.sensor.gate else "silent"
+        return "answered" if response >= (trace.sensor.gate or 0.0) else "silent"

@@ -8,9 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gaswatch.core.calibration_change import Calibration
-from gaswatch.core.catalog import sensor_type
-from gaswatch.core.conditioning.baseline import DAY_S, SAME_AIR, Baseline
-from gaswatch.core.conditioning.reading import Reading
+from gaswatch.core.catalog import is_cycled, sensor_type
 from gaswatch.core.detector import Detector
 from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_SETTLED_S, Channel, Frame, Layout
 from gaswatch.core.memory import Memory, StoredBaseline, memory_key
@@ -92,9 +90,7 @@ def clean_air_baselines(summaries: Mapping[str, SensorSummary]) -> dict[str, Sto
     if not summaries:
         raise UserError("no sensor gave a usable reading. Check the wiring with gaswatch doctor.")
     return {
-        key: replace(
-            Baseline.at(air.log_g, 0.0, zeroed=True).stored(), noise=air.noise, age_s=DAY_S
-        )
+        key: StoredBaseline.at(air.log_g, zeroed=True, noise=air.noise)
         for key, air in summaries.items()
     }
 
@@ -105,8 +101,8 @@ def measure_zero(
     """Take the detector's latest `frames` as clean air. `force` insists, but not from afar."""
     if sees_gas(detector) and (remote or not force):
         raise UserError(_ZERO_IN_GAS)
-    sensors = detector.conditioner.sensors
-    faults = {fault for sensor in sensors for fault in sensor.faults}
+    sensors = detector.evidence.sensors
+    faults = {fault for sensor in sensors for fault in sensor.health.faults}
     if (remote or not force) and faults & {"cold", "shifted"}:
         raise UserError(
             "a sensor reads far below clean air, as with a dead heater. Check the heaters. If "
@@ -116,18 +112,16 @@ def measure_zero(
     least_s = HEATER_CYCLE_S if detector.layout.heater == "cycled" else _LEAST_ZERO_S
     everyone = summarise_latest(detector, frames, least_s, ZERO_WINDOW_S)
     # A noisy sensor never settles, and must not keep the others from being calibrated.
-    usable = [
-        s.key
-        for s in sensors
-        if s.key in everyone and not ("noisy" in s.faults or (remote and s.trust != "sound"))
-    ]
-    summaries = {key: everyone[key] for key in usable}
+    usable = [it for it in sensors if it.key in everyone and "noisy" not in it.health.faults]
+    if remote:
+        usable = [it for it in usable if it.health.trust == "sound"]
+    summaries = {it.key: everyone[it.key] for it in usable}
     require_settled(summaries)
     baselines = clean_air_baselines(summaries)
     if remote or not force:
         old = detector.memory().baselines
         baselines = {key: _no_less_keen(new, old.get(key)) for key, new in baselines.items()}
-    left_out = tuple(sensor.channel.name for sensor in sensors if sensor.key not in baselines)
+    left_out = tuple(sensor.name for sensor in sensors if sensor.key not in baselines)
     return Calibration("zero", baselines, left_out=left_out)
 
 
@@ -145,25 +139,20 @@ def require_safe(calibration: Calibration, memory: Memory, running: Detector | N
 
 def _may_be_in_gas(detector: Detector, name: str) -> bool:
     """Warming up looks like gas and can hide it, so here it is not allowed for."""
-    group = detector.conditioner.groups.get(Channel(name).sensor_type)
-    return group is not None and (
-        group.gate_open
-        or any(
-            isinstance(it.state, Reading) and it.state.log_g - it.baseline.high > SAME_AIR
-            for it in group.voters
-            if it.baseline
-        )
-    )
+    group = detector.evidence.groups.get(Channel(name).sensor_type)
+    if group is None or group.evidence is None:
+        return False
+    return group.gate_open or any(it.is_above_its_air for it in group.evidence.voters)
 
 
 def sees_gas(detector: Detector) -> bool:
-    return detector.in_alarm or detector.conditioner.past_gate
+    return detector.in_alarm or detector.evidence.past_gate
 
 
 def heater_cycle_s(detector: Detector, kinds: Collection[str]) -> float:
     """How long these types take to show gas, if any sketch cycles one, and otherwise 0."""
     sensors = [it for it in detector.conditioner.sensors if it.channel.sensor_type in kinds]
-    cycled = detector.layout.heater == "cycled" and any(sensor_type(it).cycles for it in kinds)
+    cycled = any(is_cycled(kind, detector.layout.heater) for kind in kinds)
     return HEATER_CYCLE_S if cycled or any(it.cycle_low is not None for it in sensors) else 0.0
 
 
@@ -172,14 +161,23 @@ def latest(frames: Sequence[Frame], seconds: float) -> list[Frame]:
 
 
 def _no_less_keen(new: StoredBaseline, old: StoredBaseline | None) -> StoredBaseline:
-    """`new`, but with no higher a scale, so that zero after zero cannot follow a slow leak."""
+    """`new`, but with no higher a usual air or cap, so that zeros cannot follow a leak."""
     if old is None:
         return new
-    return replace(new, usual=min(new.usual, old.usual), age_s=max(new.age_s, old.age_s))
+    if new.usual <= old.usual:
+        return replace(new, settled=old.settled)
+    return replace(
+        new,
+        usual=old.usual,
+        age_s=old.age_s,
+        quiet_air=old.quiet_air,
+        settled=old.settled,
+        usual_humidity=old.usual_humidity,
+    )
 
 
 def require_warm(detector: Detector) -> None:
-    if left_s := detector.conditioner.warm_up_left_s:
+    if left_s := detector.evidence.warm_up_left_s:
         raise WarmingError(
             f"the sensors are warming up. Try again in {math.ceil(left_s / 60)} min."
         )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import median
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gaswatch.core.calibration.measure import (
@@ -13,8 +14,8 @@ from gaswatch.core.calibration.measure import (
     summarise_latest,
 )
 from gaswatch.core.calibration_change import Calibration
-from gaswatch.core.catalog import GAS_NAMES, sensor_type
-from gaswatch.core.conditioning.sensor import Sensor
+from gaswatch.core.catalog import GAS_NAMES, GASES, METHANE, sensor_type
+from gaswatch.core.conditioning.reading import Condition
 from gaswatch.core.conditioning.span_correction import (
     DISTINCT_PPM_RATIO,
     correction_for,
@@ -35,9 +36,8 @@ _PLAUSIBLE_SHARE, _MOST_TYPICAL_SHARE = 3.0, 1.9
 _PLAUSIBLE_BEND = 2.0
 # The real under-heated MQ-4 gives this in 1,000 ppm methane. Less could be a draught.
 _LEAST_RESPONSE = 0.18
-_DULL_RATIO = 5.0
 _UNASKED_TIMES = 2.0
-_SPANNABLE = (None, "numb", "disagrees", "failed", "weak", "drifted", "risen")
+_SPANNABLE = (None, "numb", "disagrees", "failed", "weak", "drifted", "risen", "spiky")
 
 
 def measure_span(
@@ -48,68 +48,91 @@ def measure_span(
     require_warm(detector)
     window_s = heater_cycle_s(detector, kinds) or SPAN_WINDOW_S
     summaries = summarise_latest(detector, frames, window_s, window_s)
-    watching = detector.coverage.watching
-    responses = {
-        sensor: summaries[sensor.key].log_g - sensor.baseline.today
-        for sensor in detector.conditioner.sensors
-        if sensor.channel.sensor_type in kinds
-        and sensor.baseline
-        and sensor.key in summaries
-        and sensor.fault in _SPANNABLE
+    responses = {}
+    for sensor in detector.evidence.sensors:
+        summary = summaries.get(sensor.key)
+        if not (summary and sensor.gauge and sensor.kind in kinds and sensor.fault in _SPANNABLE):
+            continue
         # A type that only helps is left uncorrected if it is off; a watcher has to be right.
-        and ((gas, sensor.channel.sensor_type) in watching or summaries[sensor.key].settled)
-    }
-    require_settled({sensor.key: summaries[sensor.key] for sensor in responses})
+        if summary.settled or (gas, sensor.kind) in detector.coverage.watching:
+            responses[sensor.key] = summary.log_g - sensor.gauge.air.today
+    require_settled({key: summaries[key] for key in responses})
     _require_no_other_gas(detector, gas)
     return span_from(detector, responses, gas, ppm, force=force)
 
 
+class _Exposed(Struct, frozen=True):
+    """One sensor in the gas of a span."""
+
+    sensor: Condition
+    curve: Curve
+    response: float
+    share: float
+    """Its response over the curve's."""
+
+
 def span_from(
-    detector: Detector, responses: Mapping[Sensor, float], gas: str, ppm: float, *, force: bool
+    detector: Detector, responses: Mapping[str, float], gas: str, ppm: float, *, force: bool
 ) -> Calibration:
-    """From each sensor's settled response. `force` confirms one that changes them a lot."""
-    kinds = _types_to_span(detector, gas, ppm)
-    curves = {s: detector.coverage.curves[s.channel.sensor_type][gas] for s in responses}
-    shares = {sensor: seen / curves[sensor].response(ppm) for sensor, seen in responses.items()}
-    watchers = [s for s in responses if (gas, s.channel.sensor_type) in detector.coverage.watching]
+    """From each sensor's settled response, by key. `force` confirms one that changes them a lot."""
+    kinds, coverage = _types_to_span(detector, gas, ppm), detector.coverage
+    watchers, helpers = [], []
+    for sensor in detector.evidence.sensors:
+        if sensor.key in responses:
+            curve, response = coverage.curves[sensor.kind][gas], responses[sensor.key]
+            exposed = _Exposed(sensor, curve, response, response / curve.response(ppm))
+            if (gas, sensor.kind) in coverage.watching:
+                watchers.append(exposed)
+            elif _is_plausible(exposed.share):
+                helpers.append(exposed)
     if not watchers:
         raise UserError(
             f"no {kinds[0]} sensor has both a clean-air level and a usable reading. "
             "Calibrate zero first, and check the sensors with gaswatch doctor."
         )
-    working = [s for s in watchers if responses[s] >= _LEAST_RESPONSE or _is_plausible(shares[s])]
-    typical = sorted(working or watchers, key=shares.__getitem__)[len(working) // 2]
-    for sensor in (typical, *working):
-        if (
-            not working
-            or shares[typical] > _MOST_TYPICAL_SHARE
-            or shares[sensor] > _PLAUSIBLE_SHARE
-        ):
-            raise _implausible(sensor, responses[sensor], curves[sensor], gas, ppm)
-    helpers = [s for s in responses if s not in watchers and _is_plausible(shares[s])]
-    span = Span(gas, ppm, {sensor.key: responses[sensor] for sensor in (*working, *helpers)})
-    for sensor in (*working, *helpers):
-        _require_consistent(sensor, [*detector.memory().spans, span], curves[sensor])
-    read_ppm = median(curves[s].ppm(s.corrected(responses[s])) for s in working)
+    working = _working(watchers, gas, ppm)
+    span = Span(gas, ppm, {it.sensor.key: it.response for it in (*working, *helpers)})
+    for it in (*working, *helpers):
+        _require_consistent(it.sensor, [*detector.memory().spans, span], it.curve)
+    read_ppm = median(it.curve.ppm(it.sensor.corrected(it.response)) for it in working)
     # One span after another must not go by small steps where one alone would be asked about.
-    vouched_ppm = median(_vouched_ppm(detector, s, gas, responses[s]) for s in working)
+    vouched_ppm = median(_vouched_ppm(detector, it.sensor, gas, it.response) for it in working)
     for reading, reads in ((read_ppm, "read"), (vouched_ppm, "would by themselves read")):
         if not ppm / _UNASKED_TIMES <= reading <= ppm * _UNASKED_TIMES:
             if not force:
                 raise NeedsConfirmationError(_what_it_would_do(detector, gas, ppm, reading, reads))
             span = replace(span, confirmed=True)
-    dull = [s.channel.name for s in working if ppm > _DULL_RATIO * curves[s].ppm(responses[s])]
-    advice = (
-        f"{', '.join(dull)} responded far less than the datasheet says. Check that the heaters "
-        "get a full 5 V, and that the gas reached them. So dull a sensor cannot tell a leak that "
-        "builds up over hours from the weather"
-    )
     left_out = tuple(
-        sensor.channel.name
-        for sensor in detector.conditioner.sensors
-        if (gas, sensor.channel.sensor_type) in detector.coverage.watching and sensor not in working
+        sensor.name
+        for sensor in detector.evidence.sensors
+        if (gas, sensor.kind) in coverage.watching and sensor.key not in span.responses
     )
-    return Calibration("span", span=span, left_out=left_out, advice=advice if dull else "")
+    return Calibration("span", span=span, left_out=left_out, advice=_advice(working, gas, ppm))
+
+
+def _working(watchers: Sequence[_Exposed], gas: str, ppm: float) -> list[_Exposed]:
+    """Those that have answered the gas, unless their answers cannot be believed."""
+    working = [it for it in watchers if it.response >= _LEAST_RESPONSE or _is_plausible(it.share)]
+    typical = sorted(working or watchers, key=lambda it: it.share)[len(working) // 2]
+    if not working or typical.share > _MOST_TYPICAL_SHARE:
+        raise _implausible(typical, gas, ppm)
+    for it in working:
+        if it.share > _PLAUSIBLE_SHARE:
+            raise _implausible(it, gas, ppm)
+    return working
+
+
+def _advice(working: Sequence[_Exposed], gas: str, ppm: float) -> str:
+    """What to do about sensors that are too dull for a slow leak. It is empty if none is."""
+    dullest = GASES.get(gas, GASES[METHANE]).dullest
+    dull = [it.sensor.name for it in working if ppm > dullest * it.curve.ppm(it.response)]
+    if not dull:
+        return ""
+    return (
+        f"{', '.join(dull)} responded far less than the datasheet says. So dull a sensor is too "
+        "weak for slow leaks, which it takes for weather until late. Check that the heaters get a "
+        "full 5 V and that the gas reached them. If both hold, replace the sensor"
+    )
 
 
 def require_measurable(detector: Detector, gas: str, ppm: float | None) -> list[str]:
@@ -117,7 +140,7 @@ def require_measurable(detector: Detector, gas: str, ppm: float | None) -> list[
     coverage, name = detector.coverage, GAS_NAMES.get(gas, gas)
     if gas not in coverage.gases:
         raise UserError(f"the model knows no gas {gas!r}. Use one of: {', '.join(coverage.gases)}.")
-    kinds = [kind for watched, kind in coverage.watching if watched == gas]
+    kinds = coverage.types_watching(gas)
     if not kinds:
         raise UserError(f"this board has no sensor for {name}. Choose another gas.")
     least_ppm = coverage.watching[gas, kinds[0]].ppm(coverage.gate_floor[kinds[0]])
@@ -142,9 +165,9 @@ def _types_to_span(detector: Detector, gas: str, ppm: float) -> list[str]:
     return kinds + (spanned_types(model, gas, ppm) if gas in model.curves else [])
 
 
-def _vouched_ppm(detector: Detector, sensor: Sensor, gas: str, response: float) -> float:
+def _vouched_ppm(detector: Detector, sensor: Condition, gas: str, response: float) -> float:
     """What it reads with no spans but those that someone has confirmed."""
-    kind, maker = sensor.channel.sensor_type, detector.layout.maker
+    kind, maker = sensor.kind, detector.layout.maker
     curves = detector.coverage.curves[kind]
     confirmed = [span for span in detector.memory().spans if span.confirmed]
     if correction := correction_for(sensor.key, confirmed, curves):
@@ -170,8 +193,8 @@ def _what_it_would_do(detector: Detector, gas: str, ppm: float, read_ppm: float,
 
 def _require_no_other_gas(detector: Detector, gas: str) -> None:
     """An unknown gas passes: a part that is far off its curve is just what a span is for."""
-    if detector.conditioner.past_gate and gas in detector.model.gases:
-        named = detector.model.estimate(detector.conditioner.observation()).ppm
+    if detector.evidence.past_gate and gas in detector.model.gases:
+        named = detector.model.estimate(detector.evidence.observation()).ppm
         if named and gas not in named:
             raise UserError(
                 f"implausible span: the sensors see {' and '.join(named)}, not {gas}. "
@@ -183,20 +206,22 @@ def _is_plausible(share: float) -> bool:
     return 1 / _PLAUSIBLE_SHARE <= share <= _PLAUSIBLE_SHARE
 
 
-def _implausible(sensor: Sensor, response: float, curve: Curve, gas: str, ppm: float) -> UserError:
+def _implausible(exposed: _Exposed, gas: str, ppm: float) -> UserError:
+    expected = -math.expm1(-exposed.curve.response(ppm))
+    seen = abs(math.expm1(-max(exposed.response, 0)))
     return UserError(
         f"implausible span: {ppm:g} ppm {gas} should lower the resistance of "
-        f"{sensor.channel.name} by about {-math.expm1(-curve.response(ppm)):.0%}, but lowered it "
-        f"by {abs(math.expm1(-max(response, 0))):.0%}. Check the ppm, and that the gas reaches it."
+        f"{exposed.sensor.name} by about {expected:.0%}, but lowered it by {seen:.0%}. "
+        "Check the ppm, and that the gas reaches it."
     )
 
 
-def _require_consistent(sensor: Sensor, spans: list[Span], curve: Curve) -> None:
+def _require_consistent(sensor: Condition, spans: list[Span], curve: Curve) -> None:
     span = spans[-1]
     response = span.responses[sensor.key]
     correction, bend = correction_for(sensor.key, spans, {span.gas: curve}), 1.0
     if correction and correction.knee < math.inf:
-        bend = correction.upper_gain * correction.own.slope / curve.slope
+        bend = correction.upper_gain * correction.own[0].slope / curve.slope
     contradicted = any(
         (earlier.ppm - span.ppm) * (earlier.responses[sensor.key] - response) < 0
         and not 1 / DISTINCT_PPM_RATIO < earlier.ppm / span.ppm < DISTINCT_PPM_RATIO
@@ -205,6 +230,6 @@ def _require_consistent(sensor: Sensor, spans: list[Span], curve: Curve) -> None
     )
     if contradicted or not 1 / _PLAUSIBLE_BEND <= bend <= _PLAUSIBLE_BEND:
         raise UserError(
-            f"implausible span: for {sensor.channel.name} it does not fit the earlier one at "
+            f"implausible span: for {sensor.name} it does not fit the earlier one at "
             "another level. Check the ppm, or undo the earlier span first."
         )

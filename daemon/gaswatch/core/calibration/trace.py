@@ -4,16 +4,17 @@ from statistics import fmean
 
 from gaswatch.core.calibration.measure import SETTLED_WITHIN
 from gaswatch.core.calibration.span import SPAN_WINDOW_S
-from gaswatch.core.conditioning.reading import Reading
-from gaswatch.core.conditioning.sensor import Sensor
-from gaswatch.core.conditioning.sensor_group import SPREAD
+from gaswatch.core.conditioning.reading import Condition, Reading
+from gaswatch.core.conditioning.vote import SPREAD
 
 
 class Trace:
     """`cycle_s` is the time between the readings of a cycled sensor, and otherwise 0."""
 
-    def __init__(self, sensor: Sensor, cycle_s: float) -> None:
-        self.sensor, self.kind, self._cycle_s = sensor, sensor.channel.sensor_type, cycle_s
+    def __init__(self, sensor: Condition, cycle_s: float) -> None:
+        self.sensor = sensor
+        """As it was at its latest sample."""
+        self.kind, self._cycle_s = sensor.kind, cycle_s
         self.response = 0.0
         """Over the last seconds, against the air just before the gas was asked for."""
         self.highest = self.peak = 0.0
@@ -24,7 +25,7 @@ class Trace:
     @property
     def reads(self) -> bool:
         sensor = self.sensor
-        usable = isinstance(sensor.state, Reading) and "noisy" not in sensor.faults
+        usable = isinstance(sensor, Reading) and "noisy" not in sensor.health.faults
         return usable and bool(self._points)
 
     @property
@@ -47,8 +48,9 @@ class Trace:
         risen = (t for t, log_g in points if t > start_s and log_g >= clean + 0.9 * response)
         return next(risen, points[-1][0]) - start_s
 
-    def add_sample(self, now: float) -> None:
-        if isinstance(reading := self.sensor.state, Reading):
+    def add_sample(self, reading: Condition, now: float) -> None:
+        self.sensor = reading
+        if isinstance(reading, Reading):
             self._points.append((now, reading.log_g))
             if self._clean is not None:
                 self.response = self._mean() - self._clean

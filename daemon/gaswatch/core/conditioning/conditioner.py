@@ -1,232 +1,223 @@
 """From frames to evidence: the power, the weather and the sensor groups of a whole board."""
 
+import math
 from collections.abc import Collection, Mapping
-from operator import attrgetter
+from typing import Literal
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
-from gaswatch.core.catalog import sensor_type
-from gaswatch.core.conditioning.sensor import Sensor
-from gaswatch.core.conditioning.sensor_group import SensorGroup
+from gaswatch.core.catalog import is_cycled
+from gaswatch.core.conditioning.evidence import BoardEvidence, GroupState, RawEvidence
+from gaswatch.core.conditioning.gauge import SensorCalibration
+from gaswatch.core.conditioning.pace import Step
+from gaswatch.core.conditioning.sensor import Sensor, SensorMoment
+from gaswatch.core.conditioning.sensor_group import Context, GroupMoment, SensorGroup
 from gaswatch.core.conditioning.supply import SupplyMonitor
-from gaswatch.core.events import SensorState
 from gaswatch.core.faults import SUPPLY_LOW
-from gaswatch.core.frames import (
-    DEFAULT_LOAD_KOHM,
-    HEATER_SETTLED_S,
-    NOMINAL_SUPPLY_V,
-    Frame,
-    Layout,
-)
+from gaswatch.core.frames import Frame, Layout
 from gaswatch.core.memory import Memory, memory_key
-from gaswatch.core.model import Observation
-from gaswatch.core.physics import Weather, fraction_of, weather_shift
+from gaswatch.core.physics import Weather, or_else
 
-_state_of = attrgetter("state")
+Start = Literal["unknown", "warm", "clean"]
+"""What is known of the sensors at the first frame: nothing, that they are warm, or that they are
+warm and in clean air."""
+
+
+def start_of(*, warm: bool, starts_clean: bool) -> Start:
+    if starts_clean:
+        return "clean"
+    return "warm" if warm else "unknown"
+
+
+class Surroundings(Struct, gc=False):
+    """What the frames have said of the board as a whole."""
+
+    has_started: bool
+    """False until the first frame, unless the sensors are known to be warm."""
+    powered_s: float | None = None
+    weather: Weather = (None, None)
+    """The latest values that there have been."""
+    supply: SupplyMonitor = field(default_factory=SupplyMonitor)
+
+
+class BoardMoment(Struct, gc=False):
+    """What a board is in the middle of."""
+
+    surroundings: Surroundings
+    groups: dict[str, GroupMoment]
+    sensors: dict[str, SensorMoment]
 
 
 class Conditioner:
-    """`gate_floor` names the sensor types to use; the layout's other channels are ignored.
+    """It reads the sensors that have a calibration, by their key, and ignores other channels.
 
-    If only some are `in_use`, the others are conditioned to be shown, and decide nothing.
+    The types that are not `in_use` are conditioned to be shown, and decide nothing.
     """
 
     def __init__(
         self,
         layout: Layout,
-        gate_floor: Mapping[str, float],
         memory: Memory,
+        calibrations: Mapping[str, SensorCalibration],
         *,
-        in_use: Collection[str] | None = None,
-        warm: bool = False,
-        starts_clean: bool = False,
+        in_use: Collection[str],
+        start: Start,
     ) -> None:
-        self.groups: dict[str, SensorGroup] = {}
-        self.warm_up_left_s = 0.0
-        self.blind = True
-        """No sensor gives a reading."""
-        self.believed = False
-        """Some sensor could show that there is no gas."""
-        self.open_gates: set[str] = set()
-        """The types in use whose gate is open."""
-        self.awaited = False
-        """Some type has yet to give its first sample."""
-        self.changes = 0
-        """Counts the changes of who votes, and of what was first taken for clean air."""
-        self._starts_warm = warm or starts_clean
-        self._started = False
-        self._powered_s = 0.0
-        self._supply = SupplyMonitor()
-        self._reported: Weather = (None, None)
-        self._weather: Weather = (None, None)
-        """The latest values that there have been."""
-        for kind, indices in layout.indices_by_type().items():
-            if kind in gate_floor:
-                sensors = [
-                    Sensor(it, index, memory_key(it, layout.heater), gate_floor[kind], starts_clean)
-                    for index in indices
-                    for it in [layout.channels[index]]
-                ]
-                cycled = layout.heater == "cycled" and sensor_type(kind).cycles
-                self.groups[kind] = SensorGroup(sensors, cycled)
-        self.sensors = sorted(
-            (sensor for group in self.groups.values() for sensor in group.sensors),
-            key=lambda sensor: sensor.index,
-        )
-        self._in_use = {k: it for k, it in self.groups.items() if in_use is None or k in in_use}
-        self.restore(memory)
+        self._layout, self._in_use = layout, in_use
+        self._surroundings = Surroundings(has_started=start != "unknown")
+        self.sensors: list[Sensor] = []
+        by_type: dict[str, dict[int, Sensor]] = {}
+        for index, channel in enumerate(layout.channels):
+            key = memory_key(channel, layout.heater)
+            if key in calibrations and not layout.raw:
+                sensor = Sensor(
+                    channel,
+                    key,
+                    memory,
+                    calibrations[key],
+                    warm=start != "unknown",
+                    starts_clean=start == "clean",
+                )
+                self.sensors.append(sensor)
+                by_type.setdefault(channel.sensor_type, {})[index] = sensor
+        self._groups = {
+            kind: SensorGroup(kind, sensors, cycled=is_cycled(kind, layout.heater))
+            for kind, sensors in by_type.items()
+        }
+        self._look_again()
 
-    def restore(self, memory: Memory) -> None:
+    def update(
+        self, frame: Frame, step: Step, raised: Collection[str] = (), *, in_gas_test: bool = False
+    ) -> BoardEvidence:
+        """`raised` has the types whose gas is at a warning or worse."""
+        around = self._surroundings
+        power_came_on = self._power_came_on(frame.powered_s)
+        around.has_started, around.powered_s = True, frame.powered_s
+        around.weather = or_else((frame.temperature_c, frame.humidity_pct), around.weather)
+        if power_came_on:
+            around.supply = SupplyMonitor()  # It may be another supply now.
+        if frame.supply_v is not None:
+            around.supply.update(frame.supply_v, step.seconds)
+        if self._layout.raw:
+            self.evidence: BoardEvidence = self._raw_evidence(frame)
+            return self.evidence
+        context = Context(
+            step=step, power_came_on=power_came_on, weather=around.weather, in_gas_test=in_gas_test
+        )
+        groups = {}
+        for kind, group in self._groups.items():
+            groups[kind] = group.update(frame, context, raised=kind in raised)
+        self.evidence = self._sum_up(groups)
+        return self.evidence
+
+    def adopt(self, memory: Memory, calibrations: Mapping[str, SensorCalibration]) -> None:
         for sensor in self.sensors:
-            sensor.restore(memory)
+            sensor.adopt(memory, calibrations[sensor.key])
+        for group in self._groups.values():
+            group.moment.verdicts = {}  # A person's word is newer.
+        self._look_again()
 
     def remember(self, memory: Memory) -> Memory:
         """`memory`, brought up to date for this board's sensors."""
-        memory = replace(
-            memory, baselines=dict(memory.baselines), lasting_faults=dict(memory.lasting_faults)
-        )
+        baselines, faults = dict(memory.baselines), dict(memory.lasting_faults)
         for sensor in self.sensors:
-            sensor.remember(memory)
-        return memory
-
-    def resume(self, now: float) -> None:
-        """Before the first frame, if the host knows that the one before it is only just gone."""
-        self._started = True
-        for sensor in self.sensors:
-            sensor.resume(now)
-
-    def update(self, frame: Frame, raised: Collection[str] = ()) -> None:
-        """`raised` has the types whose gas is at a warning or worse."""
-        now, phase_s = frame.time_s, frame.heater_phase_s
-        self._follow_power(frame.powered_s, now)
-        if (frame.temperature_c, frame.humidity_pct) != self._reported:
-            self._follow_weather((frame.temperature_c, frame.humidity_pct))
-        if frame.supply_v is not None:
-            self._supply.update(frame.supply_v, now)
-        settled = phase_s is None or phase_s >= HEATER_SETTLED_S
-        for kind, group in self.groups.items():
-            if settled or not group.cycled:
-                group.sample(frame.values, now, kind in raised, frame.powered_s is not None)
-            else:
-                group.skip()
-        self._sum_up()
-
-    @property
-    def past_gate(self) -> bool:
-        return bool(self.open_gates)
+            if stored := sensor.stored():
+                baselines[sensor.key] = stored
+            faults.pop(sensor.key, None)
+            if fault := sensor.lasting_fault:
+                faults[sensor.key] = fault
+        return replace(memory, baselines=baselines, lasting_faults=faults)
 
     @property
     def baselines_known(self) -> int:
-        return sum([sensor.has_baseline for sensor in self.sensors])
+        """How many sensors have a baseline that is worth storing."""
+        return sum([sensor.has_air for sensor in self.sensors])
 
-    def observation(self) -> Observation:
-        responses, voted, volts = {}, {}, {}
-        for kind, group in self.groups.items():
+    def moment(self) -> BoardMoment:
+        groups = {kind: group.moment for kind, group in self._groups.items()}
+        sensors = {sensor.key: sensor.moment() for sensor in self.sensors}
+        return BoardMoment(self._surroundings, groups, sensors)
+
+    def resume(self, moment: BoardMoment, raised: Collection[str]) -> None:
+        self._surroundings = moment.surroundings
+        for kind, group in self._groups.items():
+            group.moment = moment.groups[kind]
+            for sensor in group.sensors.values():
+                sensor.resume(moment.sensors[sensor.key], raised=kind in raised)
+        self._look_again()
+
+    def _power_came_on(self, powered_s: float | None) -> bool:
+        around = self._surroundings
+        if not around.has_started:
+            return True
+        if powered_s is None or around.powered_s is None:
+            return False
+        return powered_s < around.powered_s or powered_s == 0
+
+    def _look_again(self) -> None:
+        for group in self._groups.values():
+            group.look_again()
+        self.evidence = self._sum_up({kind: group.state for kind, group in self._groups.items()})
+
+    def _sum_up(self, groups: dict[str, GroupState]) -> BoardEvidence:
+        blind, believed, awaited, past_gate = True, False, False, False
+        warm_up_left_s = 0.0
+        for kind, group in groups.items():
+            if kind not in self._in_use:
+                continue
             if evidence := group.evidence:
-                own, across_load = [], []
-                for reading in evidence.voters:
-                    own.append(reading.response)
-                    across_load.append(
-                        NOMINAL_SUPPLY_V * fraction_of(reading.log_g, DEFAULT_LOAD_KOHM)
-                    )
-                responses[kind], volts[kind] = tuple(own), tuple(across_load)
-                voted[kind] = evidence.response
-        return Observation(responses, voted, volts, self.past_gate, *self._weather)
+                blind = False
+                believed = believed or evidence.believed
+                past_gate = past_gate or evidence.gate_open
+            awaited = awaited or group.is_awaited
+            warm_up_left_s = max(warm_up_left_s, group.warm_up_left_s)
+        return BoardEvidence(
+            groups=groups,
+            sensors=tuple([sensor.condition for sensor in self.sensors]),
+            weather=self._surroundings.weather,
+            faults=self._faults(groups),
+            blind=blind,
+            believed=believed,
+            awaited=awaited,
+            past_gate=past_gate,
+            warm_up_left_s=warm_up_left_s,
+        )
 
-    def faults(self) -> list[str]:
+    def _faults(self, groups: dict[str, GroupState]) -> tuple[str, ...]:
         faults = []
-        for kind, group in self.groups.items():
-            in_use, evidence = kind in self._in_use, group.evidence
-            if in_use and group.sampled_at_s is not None and not (evidence and evidence.believed):
+        for kind, group in groups.items():
+            in_use = kind in self._in_use
+            if in_use and not (group.believed or group.is_awaited):
                 faults.append(f"{kind}:lost")
-            for sensor in group.sensors if group.faulty or not evidence else ():
-                if sensor.fault and (in_use or sensor.trust != "sound"):
-                    faults.append(f"{sensor.channel.name}:{sensor.fault}")
-        if self._supply.low:
-            faults.append(SUPPLY_LOW)
-        return faults
-
-    def sensor_states(self) -> tuple[SensorState, ...]:
-        return tuple(map(_state_of, self.sensors))
-
-    def _sum_up(self) -> None:
-        self.blind, self.believed, self.awaited = True, False, False
-        self.open_gates, self.warm_up_left_s, self.changes = set(), 0.0, 0
-        for kind, group in self._in_use.items():
-            self.changes += group.changes
-            if evidence := group.evidence:
-                self.blind, left_s = False, evidence.warm_up_left_s
-                self.believed |= evidence.believed
-                if evidence.gate_open:
-                    self.open_gates.add(kind)
-            else:
-                self.awaited |= group.sampled_at_s is None
-                left_s = group.warm_up_left_s
-            if left_s > self.warm_up_left_s:
-                self.warm_up_left_s = left_s
-
-    def _follow_power(self, powered_s: float | None, now: float) -> None:
-        if self._started:
-            came_on = powered_s is not None and (powered_s < self._powered_s or powered_s == 0)
-        else:
-            came_on, self._started = not self._starts_warm, True
-        if came_on:
-            self._supply = SupplyMonitor()  # It may be another supply now.
-            for group in self.groups.values():
-                group.power_up(None if powered_s is None else now - powered_s, now)
-        self._powered_s = powered_s or 0.0
-
-    def _follow_weather(self, reported: Weather) -> None:
-        """Only a change between two values counts, so a source may come and go freely."""
-        self._reported, before = reported, self._weather
-        self._weather = after = _or_else(reported, before)
-        for kind, group in self.groups.items():
-            shift = weather_shift(kind, _or_else(before, after), after, group.gate_open)
             for sensor in group.sensors:
-                if sensor.baseline:
-                    sensor.baseline.expect_weather(shift)
+                # A sensor that is only shown may drift, or answer gas, as it likes.
+                if sensor.fault and (in_use or sensor.health.trust != "sound"):
+                    faults.append(f"{sensor.name}:{sensor.fault}")
+        if self._surroundings.supply.low:
+            faults.append(SUPPLY_LOW)
+        return tuple(faults)
 
-
-class RawConditioner(Conditioner):
-    """For values of no known scale. They have no baseline or gate, and each frame stands alone."""
-
-    def __init__(self, layout: Layout, kinds: Collection[str]) -> None:
-        super().__init__(layout, {}, Memory())
-        self._indices = {k: it for k, it in layout.indices_by_type().items() if k in kinds}
-        self._rows: dict[str, tuple[float, ...]] = {}
-
-    def update(self, frame: Frame, raised: Collection[str] = ()) -> None:
-        super().update(frame)
-        rows = {k: tuple(frame.values[i] for i in indices) for k, indices in self._indices.items()}
-        # A type with a missing value is absent, because raw sensors are told apart by position.
-        self._rows = {kind: row for kind, row in rows.items() if all(it == it for it in row)}
-        self.blind = not self._rows
-        self.believed, self.open_gates = not self.blind, set(self._rows)
-
-    def observation(self) -> Observation:
-        means = {kind: sum(row) / len(row) for kind, row in self._rows.items()}
-        return Observation(self._rows, means, self._rows, True, *self._weather)
-
-    def faults(self) -> list[str]:
-        return [f"{kind}:lost" for kind in self._indices if kind not in self._rows]
-
-
-def conditioner_for(
-    layout: Layout,
-    gate_floor: Mapping[str, float],
-    memory: Memory,
-    *,
-    in_use: Collection[str] | None = None,
-    warm: bool = False,
-    starts_clean: bool = False,
-) -> Conditioner:
-    if layout.raw:
-        return RawConditioner(layout, gate_floor)
-    return Conditioner(
-        layout, gate_floor, memory, in_use=in_use, warm=warm, starts_clean=starts_clean
-    )
-
-
-def _or_else(weather: Weather, other: Weather) -> Weather:
-    celsius, percent = weather
-    return other[0] if celsius is None else celsius, other[1] if percent is None else percent
+    def _raw_evidence(self, frame: Frame) -> RawEvidence:
+        rows, lost = {}, []
+        for kind, indices in self._layout.indices_by_type().items():
+            if kind not in self._in_use:
+                continue
+            row = tuple(frame.values[index] for index in indices)
+            # Raw sensors are told apart by position, so a type needs all of its values.
+            if any(map(math.isnan, row)):
+                lost.append(f"{kind}:lost")
+            else:
+                rows[kind] = row
+        return RawEvidence(
+            groups={},
+            sensors=(),
+            weather=self._surroundings.weather,
+            faults=tuple(lost),
+            blind=not rows,
+            believed=bool(rows),
+            awaited=False,
+            past_gate=bool(rows),
+            warm_up_left_s=0.0,
+            rows=rows,
+        )

@@ -4,41 +4,62 @@ Only its next rise tells them apart. A heater overshoots the old clean air and s
 where gas rises and stays.
 """
 
-import math
+from typing import Literal
+
+from msgspec import Struct
 
 from gaswatch.core.catalog import CLEARLY_GAS
-from gaswatch.core.conditioning.baseline import SAME_AIR
-from gaswatch.core.conditioning.health import Sign
+from gaswatch.core.conditioning.clean_air import SAME_AIR
 from gaswatch.core.conditioning.warmup import PEAK_OVERSHOOT, SWITCH_ON_S
 
+Ending = Literal["heater_back", "rose_in_gas"]
+
+BRIEF_S = 60.0
+"""Nobody changes a part so quickly, and no air changes so."""
+REHEATS_IN_S = 2 * SWITCH_ON_S
+"""By then the real cold start is well past its peak."""
+
 _SHALLOW = 1.5  # An unheated element falls further.
-_BRIEF_S = 60.0  # Nobody changes a part so quickly, and no air changes so.
+_PASSES_AIR_IN_S = 30.0  # The real cold start is past the old air by then.
 
 
-class Fall:
-    def __init__(self, log_g: float, began_s: float) -> None:
-        self.lowest, self.began_s = log_g, began_s
-        self.rose_at_s = math.inf
-        self._peak = self._unheated_at_s = -math.inf
+class Fall(Struct, gc=False):
+    lowest: float
+    excused_s: float = 0.0
+    """For how much longer the fall has a known cause, so that its end is no gas."""
+    peak: float | None = None
+    """The highest log_g since it rose again."""
+    risen_s: float = 0.0
 
-    def follow(self, log_g: float, air: float, unheated_below: float, now: float) -> Sign | None:
-        """What has ended it, if anything. `air` is where the sensor was before."""
+    def excuse(self, seconds: float) -> None:
+        self.excused_s = max(self.excused_s, seconds)
+
+    def follow(self, log_g: float, seconds: float, air: float, unheated: float) -> Ending | None:
+        """Take a sample, and say what has ended the fall, if anything.
+
+        `air` is where the sensor was before. Below `unheated` it can only be without heat.
+        """
         self.lowest = min(self.lowest, log_g)
+        self.excused_s = max(self.excused_s - seconds, 0.0)
+        if self.lowest < unheated:
+            self.excuse(REHEATS_IN_S)
         is_back = log_g > air - SAME_AIR
-        if self.lowest < unheated_below:
-            self._unheated_at_s = now
-        if now - self._unheated_at_s < 2 * SWITCH_ON_S or now - self.began_s < _BRIEF_S:
-            self.lowest, self.rose_at_s = log_g, now  # It may be heated to less than its old air.
+        if self.excused_s:
+            # It may be heated to less than its old air, and must then watch from there.
+            self.lowest, self.peak, self.risen_s = log_g, None, 0.0
             return "heater_back" if is_back else None
         if log_g < self.lowest + CLEARLY_GAS:
-            self.rose_at_s, self._peak = math.inf, -math.inf
+            self.peak, self.risen_s = None, 0.0
             return None
         if air - self.lowest < _SHALLOW:
             return "rose_in_gas"
-        self.rose_at_s, self._peak = min(self.rose_at_s, now), max(self._peak, log_g)
-        overshoots = CLEARLY_GAS < self._peak - air < PEAK_OVERSHOOT + SAME_AIR
-        if overshoots and is_back and log_g < self._peak - SAME_AIR / 2:
+        if self.peak is None:
+            self.peak = log_g
+        else:
+            self.peak = max(self.peak, log_g)
+            self.risen_s += seconds
+        overshoots = CLEARLY_GAS < self.peak - air < PEAK_OVERSHOOT + SAME_AIR
+        if overshoots and is_back and log_g < self.peak - SAME_AIR / 2:
             return "heater_back"
-        # The real cold start is past the old air within 30 s, and well past its peak by 4 min.
-        waited = now - self.rose_at_s >= (2 * SWITCH_ON_S if overshoots else _BRIEF_S / 2)
-        return "rose_in_gas" if waited else None
+        wait_s = REHEATS_IN_S if overshoots else _PASSES_AIR_IN_S
+        return "rose_in_gas" if self.risen_s >= wait_s else None

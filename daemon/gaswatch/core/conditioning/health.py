@@ -1,61 +1,69 @@
-"""What can be wrong with a sensor, as one table: how each fault begins, and how it ends.
+"""What can be wrong with a sensor, and how far it is then trusted.
 
-A sensor may have several faults at once, such as a loose wire on a poisoned part. The first in the
-table is the one that is published, and it says how far the sensor is trusted.
+Most faults are not stored, since each sample shows them anew. The *lasting* ones are verdicts that
+nothing would show again, and `TRANSITIONS` says how each begins and ends.
 """
 
-from typing import Literal, NamedTuple, cast, get_args
+from functools import cache
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from gaswatch.core.memory import LastingFault
 
+WireFault = Literal["missing", "open", "shorted", "floor", "noisy", "stuck", "spiky"]
+"""What a sensor's samples show by themselves."""
+Fault = WireFault | LastingFault | Literal["cold", "risen", "drifted"]
+
+Trust = Literal["blind", "raises", "clears", "sound"]
+"""A `blind` sensor gives no reading. Where none is `sound`, any other may raise an alarm, but only
+one that `clears` can show that there is no gas. Only sound sensors judge each other."""
+
+TRUST: dict[Fault, Trust] = {
+    "missing": "blind",
+    "open": "blind",
+    "shorted": "blind",
+    "cold": "blind",
+    "floor": "raises",
+    "noisy": "clears",
+    "stuck": "raises",
+    "failed": "raises",
+    "numb": "raises",
+    "disagrees": "raises",
+    "weak": "clears",
+    "shifted": "clears",
+    "risen": "sound",
+    "drifted": "sound",
+    "spiky": "sound",
+}
+"""A sensor may have several faults. The first here is published, and says how it is trusted."""
+
 Sign = Literal[
-    # Every sample is one of these.
-    "normal", "no_value", "zero", "short", "on_floor", "jitter", "still",
     # Against its own clean air.
-    "fell", "heater_back", "rose_in_gas", "back_at_air", "far_above", "far_below", "in_bounds",
+    "rose_in_gas", "back_at_air",
     # Against the others of its type.
     "ignored_gas", "saw_gas_alone",
     # What a person has done.
     "zeroed", "passed_test", "failed_test", "all_read_low", "uneven_gas",
 ]  # fmt: skip
 
-Fault = Literal[
-    "missing", "open", "shorted", "cold", "floor", "noisy", "stuck",
-    "failed", "numb", "disagrees", "weak", "shifted", "risen", "drifted",
-]  # fmt: skip
-
-Trust = Literal["blind", "raises", "clears", "sound"]
-"""A `blind` sensor gives no reading. Where none is `sound`, any other may raise an alarm, but only
-one that `clears` can show that there is no gas. Only sound sensors judge each other."""
-
 
 class Transition(NamedTuple):
-    trust: Trust
     begins: Sign
     ends: tuple[Sign, ...]
 
 
-_READS: tuple[Sign, ...] = ("normal", "on_floor", "jitter", "still")
-
-TRANSITIONS: dict[Fault, Transition] = {
-    "missing": Transition("blind", "no_value", ("zero", "short", *_READS)),
-    "open": Transition("blind", "zero", ("short", *_READS)),
-    "shorted": Transition("blind", "short", ("zero", *_READS)),
-    "cold": Transition("blind", "fell", ("heater_back", "rose_in_gas", "zeroed")),
-    "floor": Transition("raises", "on_floor", ("normal", "jitter", "still")),
-    "noisy": Transition("clears", "jitter", ("normal", "on_floor", "still")),
-    "stuck": Transition("raises", "still", ("normal", "on_floor", "jitter")),
-    "failed": Transition("raises", "failed_test", ("passed_test",)),
-    "numb": Transition("raises", "ignored_gas", ("passed_test", "uneven_gas")),
-    "disagrees": Transition("raises", "saw_gas_alone", ("passed_test", "uneven_gas")),
-    "weak": Transition("clears", "all_read_low", ("passed_test",)),
-    "shifted": Transition("clears", "rose_in_gas", ("back_at_air", "zeroed")),
-    "risen": Transition("sound", "far_above", ("in_bounds", "far_below", "zeroed")),
-    "drifted": Transition("sound", "far_below", ("in_bounds", "far_above", "zeroed")),
+TRANSITIONS: dict[LastingFault, Transition] = {
+    "failed": Transition("failed_test", ("passed_test",)),
+    "numb": Transition("ignored_gas", ("passed_test", "uneven_gas")),
+    "disagrees": Transition("saw_gas_alone", ("passed_test", "uneven_gas")),
+    "weak": Transition("all_read_low", ("passed_test",)),
+    "shifted": Transition("rose_in_gas", ("back_at_air", "zeroed")),
 }
 
 
-def after(faults: tuple[Fault, ...], sign: Sign) -> tuple[Fault, ...]:
+def after(faults: tuple[LastingFault, ...], sign: Sign) -> tuple[LastingFault, ...]:
+    """The lasting faults once `sign` has been seen, worst first."""
     return tuple(
         fault
         for fault, rule in TRANSITIONS.items()
@@ -63,5 +71,17 @@ def after(faults: tuple[Fault, ...], sign: Sign) -> tuple[Fault, ...]:
     )
 
 
-def lasting(faults: tuple[Fault, ...]) -> LastingFault | None:
-    return next((cast("LastingFault", it) for it in faults if it in get_args(LastingFault)), None)
+class Health(Struct, frozen=True, gc=False):
+    faults: tuple[Fault, ...]
+    fault: Fault | None
+    """The one that is published."""
+    trust: Trust
+
+
+@cache
+def health_of(*found: Fault | None) -> Health:
+    """From all the faults that a sensor has, in any order. There are few such sets."""
+    faults = tuple(fault for fault in TRUST if fault in found)
+    if not faults:
+        return Health((), None, "sound")
+    return Health(faults, faults[0], TRUST[faults[0]])

@@ -1,7 +1,6 @@
 """A heater that another sketch cycles, known by the swing that this gives its sensor."""
 
-import math
-from collections import deque
+from msgspec import Struct
 
 from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_CYCLE_SLACK_S
 
@@ -10,48 +9,54 @@ _CYCLES_TO_BEGIN, _CYCLES_TO_END = 2, 4
 _WINDOW_S = HEATER_CYCLE_S + HEATER_CYCLE_SLACK_S
 
 
-class HeaterCycle:
+class HeaterCycle(Struct, gc=False):
     """Once a sensor falls at every turn of the datasheet's cycle, its lowest value stands for it.
 
     On the real one that is the end of the hot phase, where it is as with a constant heater.
     """
 
-    def __init__(self) -> None:
-        self.found = False
-        self.still_from = self.still_to = 0.0
-        """Between these, a value would change nothing."""
-        self._rising, self._extreme = True, -math.inf
-        self._fell_at_s = self._in_step_at_s = -math.inf
-        self._cycles = 0
-        self._lows: deque[tuple[float, float]] = deque()
+    found: bool = False
+    clock_s: float = 0.0
+    """The sum of the steps so far. The times below are on this clock."""
+    rising: bool = True
+    extreme: float | None = None
+    """The highest log_g of this rise, or the lowest of this fall."""
+    fell_at_s: float | None = None
+    in_step_at_s: float = 0.0
+    """The last fall that came one cycle after another."""
+    cycles: int = 0
+    """How many falls in a row have done so."""
+    lows: list[tuple[float, float]] = []
+    """Times and log_gs of the last cycle, each lower than all that came after it."""
 
-    def level(self, log_g: float, now: float, step_s: float) -> float:
-        """`step_s` has passed since the sample before."""
-        if (log_g > self._extreme) == self._rising:
-            self._extreme = log_g
-        elif abs(log_g - self._extreme) > _SWING:
-            self._rising, self._extreme = not self._rising, log_g
-            if not self._rising:
-                self._note_fall(now, min(step_s, HEATER_CYCLE_S / 5))
-        self.still_from = self.still_to = self._extreme
-        if not (self._cycles or self.found):
-            self.still_from -= _SWING * self._rising
-            self.still_to += _SWING * (not self._rising)
+    def level(self, log_g: float, step_s: float) -> float:
+        """The log_g that stands for the sensor. `step_s` has passed since the sample before."""
+        self.clock_s += step_s
+        if self.extreme is None or (log_g > self.extreme) == self.rising:
+            self.extreme = log_g
+        elif abs(log_g - self.extreme) > _SWING:
+            self.rising, self.extreme = not self.rising, log_g
+            if not self.rising:
+                self._note_fall(step_s)
+        if not (self.cycles or self.found):
             return log_g
-        if now - self._in_step_at_s > _CYCLES_TO_END * _WINDOW_S:
-            self.found, self._cycles = False, 0
-        lows = self._lows
-        while lows and lows[-1][1] >= log_g:
-            lows.pop()
-        lows.append((now, log_g))
-        while lows[0][0] < now - _WINDOW_S:
-            lows.popleft()
-        return lows[0][1] if self.found else log_g
+        if self.clock_s - self.in_step_at_s > _CYCLES_TO_END * _WINDOW_S:
+            self.found, self.cycles = False, 0
+        lowest = self._lowest_with(log_g)
+        return lowest if self.found else log_g
 
-    def _note_fall(self, now: float, doubt_s: float) -> None:
-        if abs(now - self._fell_at_s - HEATER_CYCLE_S) <= HEATER_CYCLE_SLACK_S + doubt_s:
-            self._cycles, self._in_step_at_s = self._cycles + 1, now
-            self.found |= self._cycles >= _CYCLES_TO_BEGIN
+    def _lowest_with(self, log_g: float) -> float:
+        since_s = self.clock_s - _WINDOW_S
+        self.lows = [(at_s, low) for at_s, low in self.lows if at_s >= since_s and low < log_g]
+        self.lows.append((self.clock_s, log_g))
+        return self.lows[0][1]
+
+    def _note_fall(self, step_s: float) -> None:
+        slack_s = HEATER_CYCLE_SLACK_S + min(step_s, HEATER_CYCLE_S / 5)
+        before_s, self.fell_at_s = self.fell_at_s, self.clock_s
+        if before_s is not None and abs(self.clock_s - before_s - HEATER_CYCLE_S) <= slack_s:
+            self.cycles += 1
+            self.in_step_at_s = self.clock_s
+            self.found = self.found or self.cycles >= _CYCLES_TO_BEGIN
         else:
-            self._cycles = 0
-        self._fell_at_s = now
+            self.cycles = 0

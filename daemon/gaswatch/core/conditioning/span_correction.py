@@ -18,23 +18,29 @@ _MOST_GAIN = 1.25
 
 
 class Correction(Struct, frozen=True):
-    """The part follows `own` up to the response `knee`, and a line from there on."""
+    """The part follows the curves `own` up to the response `knee`, and a line from there on."""
 
-    own: Curve
+    own: tuple[Curve, ...]
+    """One point does not say which curve a part follows, so the one that reads highest counts."""
     target: Curve
     knee: float = math.inf
     upper_gain: float = 1.0
 
-    def apply(self, offset: float) -> float:
-        if offset <= 0:
-            return offset
-        corrected = self.target.response(self.own.ppm(min(offset, self.knee)))
-        return corrected + self.upper_gain * max(offset - self.knee, 0.0)
+    def apply(self, response: float) -> float:
+        """The response that the target's part would have given."""
+        if response <= 0:
+            return response
+        on_curve = min(response, self.knee)
+        ppm = max([curve.ppm(on_curve) for curve in self.own])
+        return self.target.response(ppm) + self.upper_gain * (response - on_curve)
 
     def invert(self, corrected: float) -> float:
-        offset = self.own.response(self.target.ppm(corrected))
-        if offset <= self.knee:
-            return offset
+        if corrected <= 0:
+            return corrected
+        ppm = self.target.ppm(corrected)
+        response = min([curve.response(ppm) for curve in self.own])
+        if response <= self.knee:
+            return response
         return self.knee + (corrected - self.apply(self.knee)) / self.upper_gain
 
 
@@ -74,11 +80,15 @@ def correction_for(
     points = sorted((span.ppm, span.responses[key]) for span in [newest, *others[:1]])
     (low_ppm, low), (high_ppm, high) = points[0], points[-1]
     if high <= low:
-        return Correction(_curve_through(newest.ppm, newest.responses[key], curve), curve)
+        return Correction(_curves_through(newest.ppm, newest.responses[key], curve), curve)
     upper_gain = (curve.response(high_ppm) - curve.response(low_ppm)) / (high - low)
-    return Correction(_curve_through(low_ppm, low, curve), curve, low, upper_gain)
+    return Correction(_curves_through(low_ppm, low, curve), curve, low, upper_gain)
 
 
-def _curve_through(ppm: float, response: float, like: Curve) -> Curve:
-    slope = like.slope * max(response / like.response(ppm), 1 / _MOST_GAIN)
-    return Curve(slope, ppm / math.expm1(response / slope))
+def _curves_through(ppm: float, response: float, like: Curve) -> tuple[Curve, ...]:
+    """A keen part has a steeper slope. A dull one may have a flatter slope, or need more gas."""
+    share = response / like.response(ppm)
+    slopes = [like.slope * max(share, 1 / _MOST_GAIN)]
+    if share < 1:
+        slopes.append(like.slope)
+    return tuple(Curve(slope, ppm / math.expm1(response / slope)) for slope in slopes)

@@ -1,8 +1,10 @@
-"""When one sensor's heater came on, and how much of its response its warming can explain."""
+"""How long one sensor's heater has been on, and how much of its response warming can explain."""
 
 import math
 
-from gaswatch.core.conditioning.baseline import SAME_AIR
+from msgspec import Struct
+
+from gaswatch.core.conditioning.clean_air import SAME_AIR
 
 WARM_UP_S = 1800.0
 """The real cold start has settled by then."""
@@ -14,24 +16,44 @@ PEAK_OVERSHOOT, _DECAY_FROM, _DECAY_TAU_S = 1.75, 2.3, 500.0
 _SHOWS_WITHIN_S = 60.0  # Real sensors that had cooled left `SAME_AIR` in half of this.
 _UNMOVED, _UNMOVED_S = 0.08, 10.0  # In that time the real cold start climbs by twice this.
 _STEADY_WITHIN, _STEADY_S = 0.05, 100.0  # The real cold start is never so steady while it is high.
+_SMOOTH_S = _STEADY_S / 10
 
 
-class WarmUp:
-    def __init__(self) -> None:
-        self.left_s = 0.0
-        self.overshoot = 0.0
-        """The most that warming alone could add to log_g now."""
-        self.in_doubt = False
-        """The heater may have been off, and the next minute will show it."""
-        self.heated_before_s = math.inf
-        """As stored when the detector last ran."""
-        self._heated_at_s = self._if_cold_s = self._if_warm_s = -math.inf
-        self._left_at = self._doubted_at_s = 0.0
-        self._shows_within_s = _SHOWS_WITHIN_S
-        self._smooth = self._steady_at = self._steady_since_s = self._time_s = 0.0
+class Doubt(Struct, gc=False, kw_only=True):
+    """The heater may have been off. Whether the sensor stays where it was will show it."""
+
+    left_at: float | None
+    """The sensor's log_g before the gap, if it had one."""
+    if_warm_s: float
+    """How long it has been heated if the heater stayed on."""
+    if_cold_s: float
+    """And if it did not."""
+    shows_within_s: float
+    age_s: float = 0.0
+
+
+class Warming(Struct, frozen=True, gc=False):
+    """A warm-up as it stood for one reading."""
+
+    left_s: float
+    overshoot: float
+    """The most that warming alone could add to log_g."""
+    is_steady: bool
+    """The sensor is not moving as a warming one would."""
+
+
+class WarmUp(Struct, gc=False):
+    left_s: float
+    doubt: Doubt | None = None
+    smooth: float | None = None
+    """The sensor's log_g, smoothed. It is only followed while the sensor warms."""
+    steady_at: float = 0.0
+    steady_s: float = 0.0
+    """How long `smooth` has kept near `steady_at`."""
 
     @property
     def heated_s(self) -> float:
+        """Up to `WARM_UP_S`."""
         return WARM_UP_S - self.left_s
 
     @property
@@ -39,57 +61,77 @@ class WarmUp:
         return self.heated_s >= SWITCH_ON_S
 
     @property
-    def steady(self) -> bool:
-        """Warm, or not moving as a warming sensor would."""
-        return not self.left_s or self._time_s - self._steady_since_s >= _STEADY_S
+    def overshoot(self) -> float:
+        """The most that warming alone could add to log_g now."""
+        if not self.left_s:
+            return 0.0
+        return min(PEAK_OVERSHOOT, _DECAY_FROM * math.exp(-self.heated_s / _DECAY_TAU_S))
 
-    def start(self, at_s: float, now: float) -> None:
-        self._heated_at_s, self._steady_since_s, self.in_doubt = at_s, now, False
-        self._count(now)
+    def warming(self) -> Warming:
+        return Warming(self.left_s, self.overshoot, self.steady_s >= _STEADY_S)
 
-    def start_again(self) -> None:
-        """A new part has been fitted. Its heater counts as coming on at its first sample."""
-        self._heated_at_s, self.in_doubt, self.left_s = math.inf, False, WARM_UP_S
+    def advance(self, seconds: float) -> None:
+        if self.left_s:
+            self.left_s = max(self.left_s - seconds, 0.0)
+        if doubt := self.doubt:
+            doubt.if_warm_s += seconds
+            doubt.if_cold_s += seconds
+            doubt.age_s += seconds
 
-    def doubt(self, left_at: float, at_s: float, now: float, *, power_was_cut: bool) -> None:
-        """Its heater came on at `at_s`, unless it stays where it left, at the log_g `left_at`.
+    def came_on(self, ago_s: float) -> None:
+        """The heater is known to have come on so long ago."""
+        self.left_s = max(WARM_UP_S - ago_s, 0.0)
+        self.doubt = self.smooth = None
+        self.steady_s = 0.0
 
-        Until that shows, a sensor that was only silent is taken to be as warm as it was.
+    def may_have_come_on(self, ago_s: float, left_at: float | None, *, likely: bool) -> None:
+        """The heater may have been off until `ago_s` ago, when the sensor had read `left_at`.
+
+        If that is `likely`, as after a power cut, assume it. Otherwise assume that it stayed on.
+        The next minute settles it: a sensor that reads as it did before the gap has not cooled.
         """
-        if not self.in_doubt:
-            self._if_warm_s, self._left_at, self._doubted_at_s = self._heated_at_s, left_at, now
-            self._shows_within_s = _SHOWS_WITHIN_S if power_was_cut else _UNMOVED_S
-        if power_was_cut:
-            self.start(at_s, now)
-        self._if_cold_s, self.in_doubt = at_s, True
+        doubt = self.doubt or Doubt(
+            left_at=left_at,
+            if_warm_s=self.heated_s,
+            if_cold_s=ago_s,
+            shows_within_s=_SHOWS_WITHIN_S if likely else _UNMOVED_S,
+        )
+        doubt.if_cold_s = ago_s
+        if likely:
+            self.came_on(ago_s)
+        self.doubt = doubt
 
-    def follow(self, log_g: float, air: float | None, now: float) -> None:
-        """`air` is the log_g of its clean air, where that is more than a guess."""
-        if self._heated_at_s > now:
-            self.start(now, now)
-        if self.in_doubt and abs(log_g - self._left_at) > _UNMOVED:
-            self._shows_within_s = _SHOWS_WITHIN_S
-        if self.in_doubt and not abs(log_g - self._left_at) < SAME_AIR:
-            self.start(self._if_cold_s, now)
-        elif self.in_doubt and now - self._doubted_at_s >= self._shows_within_s:
-            self.start(min(self._if_warm_s, self._if_cold_s), now)
-        self._note_movement(log_g, now)
-        if air is not None and self.left_s and self.steady and self._is_unlike_warming(log_g - air):
-            self._heated_at_s = -math.inf
-        self._count(now)
+    def follow(self, log_g: float, air: float | None, seconds: float) -> None:
+        """Take a sample. `air` is the log_g of clean air, where that is more than a guess."""
+        if self.doubt:
+            self._settle(self.doubt, log_g)
+        if not self.left_s:
+            return
+        self._note_movement(log_g, seconds)
+        is_steady = self.steady_s >= _STEADY_S
+        if air is not None and is_steady and self._is_unlike_warming(log_g - air):
+            self.came_on(WARM_UP_S)
+
+    def _settle(self, doubt: Doubt, log_g: float) -> None:
+        moved = math.inf if doubt.left_at is None else abs(log_g - doubt.left_at)
+        if moved > _UNMOVED:
+            doubt.shows_within_s = _SHOWS_WITHIN_S
+        if moved >= SAME_AIR:
+            self.came_on(doubt.if_cold_s)
+        elif doubt.age_s >= doubt.shows_within_s:
+            self.came_on(max(doubt.if_warm_s, doubt.if_cold_s))
 
     def _is_unlike_warming(self, offset: float) -> bool:
-        """Steady in gas, or in clean air while a cold sensor would still be far above it."""
-        return offset > self.overshoot or (abs(offset) < SAME_AIR and self.overshoot > 4 * SAME_AIR)
+        """Whether it is in gas, or in clean air while a cold sensor would still be far above it."""
+        if offset > self.overshoot:
+            return True
+        return abs(offset) < SAME_AIR and self.overshoot > 4 * SAME_AIR
 
-    def _note_movement(self, log_g: float, now: float) -> None:
-        self._smooth += (log_g - self._smooth) * min((now - self._time_s) / (_STEADY_S / 10), 1.0)
-        self._time_s = now
-        if abs(self._smooth - self._steady_at) > _STEADY_WITHIN:
-            self._steady_at, self._steady_since_s = self._smooth, now
-
-    def _count(self, now: float) -> None:
-        heated_s = now - self._heated_at_s
-        self.left_s = max(WARM_UP_S - heated_s, 0.0)
-        envelope = min(PEAK_OVERSHOOT, _DECAY_FROM * math.exp(-heated_s / _DECAY_TAU_S))
-        self.overshoot = envelope if self.left_s else 0.0
+    def _note_movement(self, log_g: float, seconds: float) -> None:
+        if self.smooth is None:
+            self.smooth = self.steady_at = log_g
+            return
+        self.smooth += (log_g - self.smooth) * min(seconds / _SMOOTH_S, 1.0)
+        self.steady_s += seconds
+        if abs(self.smooth - self.steady_at) > _STEADY_WITHIN:
+            self.steady_at, self.steady_s = self.smooth, 0.0

@@ -92,9 +92,9 @@ const unheardDetail = (detail, verdict) => ({
 });
 
 function showAnswers({ air_tone, air_text, air_note, alarms, health, health_text }, healthNotes) {
-  const lines = alarms.flatMap(({ title, advice, since, reason, basis }) => [
+  const lines = alarms.flatMap(({ title, advice, since, reason, basis, basis_is_news }) => [
     [alarms.length > 1 ? `${title}: ${advice}` : advice, ""],
-    [reason && `Since ${moment(since)}: ${reason}.`, basis].filter(Boolean).join(" "),
+    [reason && `Since ${moment(since)}: ${reason}.`, basis_is_news && basis].filter(Boolean).join(" "),
   ]);
   answer($("air"), "Air", air_tone, air_text, alarms.length ? lines : [air_note]);
   answer($("health"), "Detector", healthTone(health), health_text, healthNotes);
