@@ -3,8 +3,10 @@
 import dataclasses
 
 import pytest
+from msgspec.structs import replace
 
 from gaswatch.core.calibration.measure import measure_zero, require_safe
+from gaswatch.core.detector import Detector
 from gaswatch.errors import UserError
 from tests.support.rig import CYCLE_S, DAY, HOUR, MINUTE, Rig
 
@@ -86,3 +88,24 @@ def test_the_level_of_the_gas_that_is_watched_in_its_place_does():
     zero = measure_zero(rig.detector, rig.frames, force=True)
     with pytest.raises(UserError, match="gas is detected"):
         require_safe(zero, rig.detector.memory(), rig.detector)
+
+
+def seconds_to_co_warning_after(interrupt):
+    """The warning's minute is half over when `interrupt` is given the rig."""
+    rig = Rig(names=("mq7_1",)).settle(HOUR)
+    rig.set("mq7", lag_s=1)
+    rig.run(36, co=80)
+    interrupt(rig)
+    return rig.seconds_to("co", "warning", co=80)
+
+
+def damage_the_moment(rig):
+    memory = rig.detector.memory()
+    damaged = memory.moment[:-1] + bytes([memory.moment[-1] ^ 1])
+    rig.detector = Detector(rig.layout, rig.model, memory=replace(memory, moment=damaged))
+
+
+def test_a_wait_goes_on_after_a_brief_restart_and_begins_anew_after_any_other():
+    assert seconds_to_co_warning_after(lambda rig: restart(rig, 4, co=80)) < 30
+    assert 60 <= seconds_to_co_warning_after(lambda rig: restart(rig, HOUR, co=80)) < 70
+    assert 60 <= seconds_to_co_warning_after(damage_the_moment) < 70

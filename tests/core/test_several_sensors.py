@@ -1,7 +1,9 @@
 """Sensors that watch one gas together, when they are of two types or some are poisoned."""
 
 import pytest
+from msgspec.structs import replace
 
+from gaswatch.core.detector import Detector
 from tests.support.published import published, rank
 from tests.support.rig import HOUR, MINUTE, Rig
 
@@ -69,3 +71,20 @@ def test_the_one_sensor_that_saw_gas_keeps_its_threshold_on_the_board():
     before = rig.detector.board_thresholds()[pin]
     rig.run(10 * MINUTE, co=1000)
     assert rig.detector.board_thresholds()[pin] == pytest.approx(before, rel=0.1)
+
+
+def test_frames_that_come_in_pairs_do_not_slow_a_rules_wait():
+    rig = Rig().settle(HOUR)
+    rig.set("mq7", gain=0)
+    rig.set("mq7_1", gain=1)
+    for step in range(6 * MINUTE // 2):
+        rig.step(3.95 if step % 2 else 0.05, {"co": 1000})
+    assert rig.state.alarms["co"] == "alarm"
+
+
+def test_a_loose_contact_does_not_make_a_failed_sensor_believed_again():
+    rig = Rig(names=("mq4_1",)).settle(HOUR)
+    memory = replace(rig.detector.memory(), lasting_faults={"mq4_1": "failed"})
+    rig.detector = Detector(rig.layout, rig.model, memory=memory)
+    rig.set("mq4", wiring="noisy")
+    assert {"mq4:lost", "mq4_1:noisy"} <= set(rig.run(5 * MINUTE)[-1].faults)

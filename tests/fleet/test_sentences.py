@@ -180,6 +180,23 @@ def test_doubtful_first_air_asks_for_a_zero():
     assert "unusually high" not in page(*fleet_of(state()))
 
 
+def test_a_basis_that_the_reason_has_given_is_not_said_twice():
+    fleet, now = fleet_of(state(300, "warning", alarm_basis={"ch4": "untested"}))
+    told = json.loads(alarm("warning", "it may be smoke")) | {"basis": "untested"}
+    fleet.hear("lab", "alarm/ch4", json.dumps(told).encode(), False, 0)
+    first = Policy(Notified(), 1).look(fleet.verdicts(now), {}, True, 10)
+    assert [it.body.count("smoke") for it in first] == [1]
+
+
+def test_a_page_says_that_clean_air_is_settling_or_has_risen():
+    proof = {"ch4": "zeroed", "co": "zeroed"}
+    settling = page(*fleet_of(state(settling=["mq2_1"], proof=proof)))
+    risen = page(*fleet_of(state(zero_due=["mq2_1"], proof=proof)))
+    assert ("Still settling" in settling, "Still settling" in risen) == (True, False)
+    assert re.search("MQ-2 #1 took for clean air has risen.*suspect gas.*zero --force", risen)
+    assert not re.search(JARGON, settling + risen)
+
+
 def test_the_last_reading_is_not_the_last_message():
     fleet, _ = fleet_of(state())
     assert "last reading" not in page(fleet, 1)

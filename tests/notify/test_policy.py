@@ -122,6 +122,7 @@ def test_an_alarm_that_loses_its_sensor_is_not_called_over(watch):
         ),
         ({"faults": ("board:patchy",)}, "power and their connection"),
         ({"confirm_air": ("mq2_1",)}, "run gaswatch calibrate zero"),
+        ({"zero_due": ("mq2_1",)}, "If the reading falls, suspect gas"),
     ],
 )
 def test_what_needs_a_person_is_told_with_its_remedy(watch, fields, remedy):

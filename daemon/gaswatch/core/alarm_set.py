@@ -158,7 +158,7 @@ class AlarmSet:
         if gas not in self.raised:
             self._test = _GasTest(gas, self.co_exposure)
 
-    def end_test(self, now: float) -> list[Event]:
+    def end_test(self, assessment: Assessment, now: float) -> list[Event]:
         """Gas that is still there alarms for real. Test gas that has gone was no exposure."""
         test, self._test = self._test, None
         if test is None:
@@ -168,7 +168,7 @@ class AlarmSet:
                 self._co.dose.share = min(self._co.dose.share, test.exposure_before)
             return []
         alarm = self._alarms[test.gas]
-        reason = replace(alarm.reason(), after_test=True)
+        reason = replace(reason_for(alarm, test.gas, assessment), after_test=True)
         real = Alarm(
             time_s=now, gas=test.gas, level=alarm.level, previous="clear", ppm=None, reason=reason
         )

@@ -6,13 +6,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gaswatch.core.conditioning import health
-from gaswatch.core.conditioning.clean_air import DAMP_SPELL
 from gaswatch.core.conditioning.health import Sign
 from gaswatch.core.events import CalibrationChange
 from gaswatch.core.frames import Channel
 from gaswatch.core.memory import NOT_TESTED, GasTestRecord, Memory, Span, StoredBaseline
 from gaswatch.errors import UserError
 
+_SPAN_LIFTS_BY = 0.15
+"""The most that a span raises usual air. A day's swing in a room is within it."""
 _MOST_GAS_TESTS = 20
 """For each gas, and as many response checks, so that neither can push out the other."""
 
@@ -92,19 +93,20 @@ def _with_proof(memory: Memory, proof: Span | GasTestRecord) -> Memory:
 
 
 def _spanned(air: StoredBaseline) -> StoredBaseline:
-    """A span is measured against today's air, so that is the usual air from now on.
+    """A span is measured against today's air, so that should be the scale from now on.
 
-    Any gas that is in it then costs only itself, since the span has measured what comes on top.
+    But today's air may hold slow gas. So usual air is lifted only a little, and all spans together
+    take it no further above the last zero than one does.
     """
-    usual = min(air.ambient, air.usual + DAMP_SPELL)
+    usual = min(air.ambient, air.usual + _SPAN_LIFTS_BY, air.reference + _SPAN_LIFTS_BY)
+    if usual <= air.usual:
+        return replace(air, low=air.ambient)
     return replace(
         air,
-        usual=usual,
         low=air.ambient,
-        age_s=0.0,
-        quiet_air=(),
-        settled=None,
-        usual_humidity=None,
+        usual=usual,
+        quiet_air=tuple(max(sample, usual) for sample in air.quiet_air),
+        settled=None if air.settled is None else max(air.settled, usual),
     )
 
 

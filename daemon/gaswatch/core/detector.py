@@ -67,6 +67,8 @@ class Detector:
         self._assessor = Assessor(layout, model, coverage, settings, memory.witnesses)
         sees_whiffs = layout.heater == "constant" and not layout.raw
         self._alarms = AlarmSet(coverage, settings, memory, sees_whiffs=sees_whiffs)
+        self._assessment = self._assessor.blank
+        """Of the latest frame."""
         self._clock = Clock()
         self._run_s = memory.run_s
         self._fed_at: float | None = None
@@ -84,7 +86,7 @@ class Detector:
         # In a stream, a first sample has no neighbour yet to show whether it is a spike.
         is_stream = not self.layout.raw and self.layout.interval_s <= DESPIKE_WITHIN_S
         may_be_spike = is_stream and self._clock.time_s is None
-        step = self._clock.step_to(frame.time_s)
+        step = self._clock.step_to(frame.time_s, self.layout.silence_s)
         self._run_s += step.seconds
         self._fed_at = self.wall_time
 
@@ -96,7 +98,7 @@ class Detector:
         assessment = self._assessor.assess(board, proofs, step, raised=raised, spanned=self._spans)
         if not may_be_spike:
             self._alarms.update(assessment, step.seconds)
-        assessment = self._alarms.shown(assessment)
+        assessment = self._assessment = self._alarms.shown(assessment)
         events = [] if may_be_spike else self._alarms.tell(assessment, frame.time_s)
 
         self._count_time(board, assessment, step)
@@ -146,7 +148,7 @@ class Detector:
 
     def end_test(self, now: float) -> list[Event]:
         self._in_gas_test = False
-        return self._alarms.end_test(now)
+        return self._alarms.end_test(self._assessment, now)
 
     def board_thresholds(self) -> tuple[float | None, ...]:
         """For each channel, the share of the supply at which the board alarms by itself."""

@@ -33,7 +33,7 @@ class StoredBaseline(
     """Samples of `ambient` from the last weeks of that time."""
     settled: _LogG | None = None
     """What `usual` settled on in its first weeks."""
-    usual_humidity: _LogG | None = None
+    usual_log_humidity: _LogG | None = None
     in_gas_s: _Amount = 0.0
     """How long its gate has been open."""
     zeroed: bool = False

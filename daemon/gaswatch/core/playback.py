@@ -82,6 +82,7 @@ def observe(
         conditioner = Conditioner(layout, Memory(), calibrations, in_use=kinds, start=start)
         clock = Clock()
         for row in run:
-            board = conditioner.update(row.frame, clock.step_to(row.frame.time_s))
+            step = clock.step_to(row.frame.time_s, layout.silence_s)
+            board = conditioner.update(row.frame, step)
             if row.truth and not board.warm_up_left_s and not board.blind:
                 yield row, board.observation()

@@ -29,10 +29,9 @@ _LOOKALIKES: dict[Lookalike, str] = {
     "smoke": "smoke",
     "fuel": "fuel gas",
 }
-_SLOW_WARNING = (
-    "It rose slowly, as damp air and ageing also do. Air the room, and suspect gas if the reading "
-    "falls"
-)
+_SLOW = "It rose slowly, which damp air or an ageing sensor can also cause"
+_SLOW_WARNING = f"{_SLOW}. Air the room, and suspect gas if the reading falls"
+_SLOW_ALARM = f"{_SLOW}, but take it for gas until the room has been aired"
 
 
 def reason_text(alarm: Alarm) -> str:
@@ -41,9 +40,8 @@ def reason_text(alarm: Alarm) -> str:
     text = _preamble(reason, alarm.gas) + _cause(reason)
     if reason.lookalikes and reason.basis != "untested":  # That one has its own.
         text += f"; it may also be {listed((_LOOKALIKES[it] for it in reason.lookalikes), 'or')}"
-    # An alarm is no time to doubt the gas.
-    if reason.slow and alarm.level == "warning":
-        text += f". {_SLOW_WARNING}"
+    if reason.slow:
+        text += f". {_SLOW_WARNING if alarm.level == 'warning' else _SLOW_ALARM}"
     return text
 
 

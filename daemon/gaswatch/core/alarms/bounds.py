@@ -39,5 +39,4 @@ class Bounds(Struct, frozen=True, gc=False, kw_only=True):
         return self.at_most < _NEARLY_CLEAN_SHARE_OF_RANGE * range_ppm
 
 
-CLEAN = Bounds.exactly(0.0)
 UNSEEN = Bounds(measured=0.0, at_least=0.0, at_most=math.inf)

@@ -10,6 +10,7 @@ from gaswatch.core.assessment.combine import View, combine, seeing_gas
 from gaswatch.core.assessment.coverage import Coverage
 from gaswatch.core.assessment.gas_reading import NOT_SEEN, Assessment, GasReading
 from gaswatch.core.assessment.proof import Proofs
+from gaswatch.core.assessment.rules import FAR_PAST_WEATHER
 from gaswatch.core.assessment.steady_name import SAME_RESPONSE, SteadyName
 from gaswatch.core.assessment.vapour import MASKED_AFTER_S, ppm_in_vapour, vapour_seen_by
 from gaswatch.core.assessment.watcher import Finding, Watcher, WatcherMoment
@@ -78,15 +79,18 @@ class Assessor:
         if self._model.raw:
             return self._assess_raw(board)
         estimate = self._estimate(board, step, spanned)
-        in_vapour = self._gases_in_vapour(board)
+        in_vapour = self._ppm_in_vapour(board)
+        fuel_is_told = self._fuel_is_told(board, raised)
         views: dict[str, list[View]] = {gas: [] for gas in self._coverage.gases}
         named = set()
         for watcher in self._watchers:
             gas, group = watcher.gas, board.groups[watcher.kind]
             if in_vapour:
-                finding = Finding("explained" if gas in in_vapour else "unknown")
+                finding = Finding("explained" if watcher in in_vapour else "unknown")
             else:
-                finding = self._finding(watcher, group.evidence, estimate, raised)
+                finding = self._finding(
+                    watcher, group.evidence, estimate, fuel_is_told=fuel_is_told
+                )
             if finding.cause == "own":
                 named.add(gas)
             proof = proofs.by_type[gas, watcher.kind]
@@ -149,7 +153,8 @@ class Assessor:
         watcher: Watcher,
         evidence: Evidence | None,
         estimate: Estimate,
-        raised: Collection[str],
+        *,
+        fuel_is_told: bool,
     ) -> Finding:
         gas, kind = watcher.gas, watcher.kind
         within_fuel = self._is_within_fuel(watcher, evidence)
@@ -164,8 +169,16 @@ class Assessor:
         if not estimate.ppm:
             return Finding("none")
         # People have been warned of the fuel by now, and a second alarm would only mislead them.
-        fuel_is_told = any(fuel in raised for fuel in FUELS)
         return Finding("explained" if fuel_is_told and within_fuel else "other")
+
+    def _fuel_is_told(self, board: BoardEvidence, raised: Collection[str]) -> bool:
+        """Whether a fuel has a level, for more than a slow rise that may be the weather."""
+        for watcher in self._watchers:
+            if watcher.gas in raised and watcher.gas in FUELS:
+                evidence = board.groups[watcher.kind].evidence
+                if evidence and (evidence.quick_counts or evidence.above_usual > FAR_PAST_WEATHER):
+                    return True
+        return False
 
     def _is_within_fuel(self, watcher: Watcher, evidence: Evidence | None) -> bool:
         """Whether a fuel gas alone could move these sensors so far."""
@@ -180,25 +193,27 @@ class Assessor:
             beyond.discard(watcher.kind)
         return watcher.kind not in beyond
 
-    def _gases_in_vapour(self, board: BoardEvidence) -> dict[str, bool]:
-        """Those whose response vapour explains, and whether it could hide a warning."""
+    def _ppm_in_vapour(self, board: BoardEvidence) -> dict[Watcher, float]:
+        """The watchers whose response vapour explains, each with the ppm that it would read."""
         groups = [board.groups[kind] for kind in self._vapour_types if kind in board.groups]
         if not groups:
             return {}
-        vapour, gases = vapour_seen_by(groups), {}
+        vapour, ppms = vapour_seen_by(groups), {}
         for watcher in self._watchers:
             ppm = ppm_in_vapour(watcher, board.groups[watcher.kind], vapour)
             if ppm is not None:
-                gases[watcher.gas] = ppm >= watcher.warning_ppm
-        return gases
+                ppms[watcher] = ppm
+        return ppms
 
     def _masked(
-        self, in_vapour: Mapping[str, bool], board: BoardEvidence, step: Step
+        self, in_vapour: Mapping[Watcher, float], board: BoardEvidence, step: Step
     ) -> tuple[str, ...]:
-        hides = None if board.blind else any(in_vapour.values())
+        """The gases whose warning vapour could have been hiding for long."""
+        hidden = [it.gas for it, ppm in in_vapour.items() if ppm >= it.warning_ppm]
+        holds = None if board.blind else bool(hidden)
         timers = self._naming.timers
-        has_lasted = timers.lasted("masked", MASKED_AFTER_S, step.watched_s, holds=hides)
-        return tuple(in_vapour) if has_lasted else ()
+        has_lasted = timers.lasted("masked", MASKED_AFTER_S, step.watched_s, holds=holds)
+        return tuple(hidden) if has_lasted else ()
 
 
 def _name(

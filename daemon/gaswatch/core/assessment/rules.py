@@ -104,17 +104,18 @@ class OneSensorAlarm:
 
     def __init__(self, curve: Curve, settings: AlarmSettings) -> None:
         self._curve, self._settings = curve, settings
-        self._harmful_ppm = settings.harmful_ppm
 
     def at_least(self, now: Situation) -> float:
         """The ppm that the alarm must go by, or 0."""
-        settings, ppm = self._settings, self._curve.ppm(_outvoted_response(now))
+        settings = self._settings
+        response = _outvoted_response(now)
+        ppm = self._curve.ppm(response) if response and not _may_be_weather(now) else 0.0
         if not isinstance(settings, ThresholdSettings):
-            # From then on the dose goes by this sensor.
+            # Once it has warned, the dose goes by this sensor.
             wait_s = _ONE_SENSOR_ALARMS_AFTER_S - _QUICKEST_DOSE_S
-            has_lasted = now.lasted("one alarms", wait_s, holds=ppm > self._harmful_ppm)
+            has_lasted = now.lasted("one alarms", wait_s, holds=ppm >= settings.warning_ppm)
             return ppm if has_lasted else 0.0
-        shows = ppm >= settings.alarm_ppm and not _may_be_weather(now)
+        shows = ppm >= settings.alarm_ppm
         has_lasted = now.lasted("one alarms", _ONE_SENSOR_ALARMS_AFTER_S, holds=shows)
         # It may be that sensor's fault, and a critical alarm could not be hushed.
         return settings.alarm_ppm if has_lasted else 0.0

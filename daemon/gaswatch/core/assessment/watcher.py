@@ -56,7 +56,6 @@ class Watcher:
         self.warning_ppm = settings.warning_ppm if settings else math.inf
         self.moment = WatcherMoment()
         self._coverage = coverage
-        self._is_fuel = isinstance(settings, ThresholdSettings)
         self._forecasts = isinstance(settings, ThresholdSettings) and settings.lag_compensation
         self._one_sensor_alarm = rules.OneSensorAlarm(self.curve, settings) if settings else None
         self._warning_rules: list[WarningRule] = []
@@ -95,11 +94,7 @@ class Watcher:
         at_most = (
             math.inf if group.changing_heat else self._at_most(evidence, proof, ppm, raised=raised)
         )
-        measured = ppm
-        if quick is not None and self._is_fuel and evidence.above_usual < WEATHER:
-            # Weather alone could take a dull part this far, so it is worth no more than a warning.
-            measured = max(quick, min(ppm, self.warning_ppm))
-            ppm = quick if quick >= self.warning_ppm else ppm
+        measured, figure = self._allow_for_weather(evidence, ppm, quick)
         at_least, basis = self._at_least(measured, coming, by_one_sensor)
         bounds = Bounds(
             measured=measured,
@@ -110,7 +105,7 @@ class Watcher:
             quick=quick,
             stands_for_s=group.stands_for_s,
         )
-        shown, span = self._figure(evidence, finding, proof, ppm, bounds)
+        shown, span = self._published(now, finding, proof, figure, bounds)
         return GasReading(
             ppm=shown,
             range=span,
@@ -140,6 +135,23 @@ class Watcher:
         if not (evidence.gate_open and evidence.response > evidence.quick):
             return None
         return self._scaled(ppm, evidence, evidence.quick) if evidence.quick_counts else 0.0
+
+    def _allow_for_weather(
+        self, evidence: Evidence, ppm: float, quick: float | None
+    ) -> tuple[float, float | None]:
+        """The ppm that the alarm goes by, and the one to publish, if any.
+
+        Weather alone can take a dull part's plain reading past a fuel's alarm. Until it is beyond
+        all weather, that is worth a warning and no figure.
+        """
+        settings = self.settings
+        if quick is None or not isinstance(settings, ThresholdSettings):
+            return ppm, ppm
+        if evidence.above_usual >= WEATHER or ppm < settings.alarm_ppm:
+            return ppm, ppm
+        if quick >= settings.warning_ppm:
+            return quick, quick
+        return settings.warning_ppm, None
 
     def _coming_ppm(self, evidence: Evidence, ppm: float) -> float:
         """Where the lagging sensors are heading, or 0."""
@@ -178,19 +190,20 @@ class Watcher:
                 most = max(most, self.curve.ppm(reading.most - SPREAD))
         return most
 
-    def _figure(
-        self, evidence: Evidence, finding: Finding, proof: TypeProof, ppm: float, bounds: Bounds
+    def _published(
+        self, now: Situation, finding: Finding, proof: TypeProof, ppm: float | None, bounds: Bounds
     ) -> tuple[float | None, Range]:
         """The ppm that is published, and its range."""
+        evidence = now.evidence
+        assert evidence
         is_pinned = bounds.warning == "adc_limit" and bounds.at_least < self.warning_ppm
-        if finding.range and not (evidence.warm_up_left_s or is_pinned):
+        if ppm is not None and finding.range and not (evidence.warm_up_left_s or is_pinned):
             low, high = finding.range
             if self._coverage.gated:
                 low, high = ranges.widened((low, max(high, ppm)), evidence, self.curve, proof)
             return ppm, (0.0 if self.lookalikes else min(low, ppm), high)
-        may_hide = (
-            finding.cause == "unknown" or bounds.warning or bounds.at_least >= self.warning_ppm
-        )
+        would_warn = bounds.warning or bounds.at_least >= self.warning_ppm
+        may_hide = finding.cause == "unknown" or would_warn or (now.raised and evidence.gate_open)
         may_not_see = evidence.warm_up_left_s or proof.unconfirmed or not evidence.believed
         shown = None if may_hide or may_not_see else 0.0
         return shown, (0.0, ranges.most_ppm(evidence, self.curve, proof))

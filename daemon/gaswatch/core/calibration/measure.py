@@ -172,7 +172,7 @@ def _no_less_keen(new: StoredBaseline, old: StoredBaseline | None) -> StoredBase
         age_s=old.age_s,
         quiet_air=old.quiet_air,
         settled=old.settled,
-        usual_humidity=old.usual_humidity,
+        usual_log_humidity=old.usual_log_humidity,
     )
 
 

@@ -15,6 +15,7 @@ from gaswatch.core.calibration.measure import (
 )
 from gaswatch.core.calibration_change import Calibration
 from gaswatch.core.catalog import GAS_NAMES, GASES, METHANE, sensor_type
+from gaswatch.core.conditioning.clean_air import SAME_AIR
 from gaswatch.core.conditioning.reading import Condition
 from gaswatch.core.conditioning.span_correction import (
     DISTINCT_PPM_RATIO,
@@ -22,6 +23,7 @@ from gaswatch.core.conditioning.span_correction import (
     spanned_types,
 )
 from gaswatch.core.detector import Detector
+from gaswatch.core.faults import AIR_OR_GAS
 from gaswatch.core.frames import Frame
 from gaswatch.core.inference.direct import DirectModel
 from gaswatch.core.memory import Span
@@ -123,16 +125,28 @@ def _working(watchers: Sequence[_Exposed], gas: str, ppm: float) -> list[_Expose
 
 
 def _advice(working: Sequence[_Exposed], gas: str, ppm: float) -> str:
-    """What to do about sensors that are too dull for a slow leak. It is empty if none is."""
+    """What the owner should know of the span. It is empty if there is nothing."""
     dullest = GASES.get(gas, GASES[METHANE]).dullest
     dull = [it.sensor.name for it in working if ppm > dullest * it.curve.ppm(it.response)]
-    if not dull:
-        return ""
-    return (
-        f"{', '.join(dull)} responded far less than the datasheet says. So dull a sensor is too "
-        "weak for slow leaks, which it takes for weather until late. Check that the heaters get a "
-        "full 5 V and that the gas reached them. If both hold, replace the sensor"
-    )
+    risen = [it.sensor.name for it in working if _stands_high(it.sensor)]
+    advice = []
+    if dull:
+        advice.append(
+            f"{', '.join(dull)} responded far less than the datasheet says. So dull a sensor is "
+            "too weak for slow leaks, which it takes for weather until late. Check that the "
+            "heaters get a full 5 V and that the gas reached them. If both hold, replace the sensor"
+        )
+    if risen:
+        advice.append(
+            f"{', '.join(risen)} stood well above the usual air before the gas came, so readings "
+            f"will be too high while that lasts. {AIR_OR_GAS.removesuffix('.')}"
+        )
+    return ". ".join(advice)
+
+
+def _stands_high(sensor: Condition) -> bool:
+    """Whether its air is further above the usual than a span makes up for, by a clear margin."""
+    return bool(sensor.gauge and sensor.gauge.air.today - sensor.gauge.air.usual > SAME_AIR)
 
 
 def require_measurable(detector: Detector, gas: str, ppm: float | None) -> list[str]:

@@ -16,7 +16,6 @@ from msgspec import Struct
 
 from gaswatch.core.catalog import CLEARLY_GAS
 from gaswatch.core.conditioning.clean_air import (
-    DAMP_SPELL,
     DAY_S,
     HOUR_S,
     SAME_AIR,
@@ -31,6 +30,7 @@ _RETURN_PER_S = 2.0 / HOUR_S  # A room that was aired to frost is damp again in 
 _WEATHER_PER_S = 0.15 / HOUR_S  # One hour in a thousand rose faster for a real MQ-5.
 _TRACE_PER_S = 0.02 / HOUR_S  # So that a trace of gas shows for a shift.
 _LOW_PER_S = 0.2 / HOUR_S  # It keeps up with weather, and with nothing quicker.
+_STEAM_SHARE = 1 / 3
 _NEAR_USUAL = SAME_AIR / 2
 _DRIFTED = 1.6  # Burn-in takes up to 0.6 from real parts, and a winter the rest.
 _NOISE_BLOCKS = 15  # A spike or a puff spoils a few minutes, and not their median.
@@ -45,6 +45,8 @@ class Block(Struct, frozen=True, kw_only=True):
     mean: float
     peak_to_peak: float
     seconds: float
+    gate_floor: float
+    """The least rise that counts as gas."""
     in_gas: bool
     """The gate is open."""
     raised: bool
@@ -59,7 +61,7 @@ class Lately(Struct, gc=False):
     """The peak to peak of the latest blocks without gas."""
     expected: float = 0.0
     """A shift that the reported weather predicts, and that `ambient` has yet to follow."""
-    humidity: float | None = None
+    log_humidity: float | None = None
     """The logarithm of the absolute humidity, while it is reported."""
 
 
@@ -75,7 +77,7 @@ class Baseline:
             age_s=stored.age_s,
             samples=stored.quiet_air,
             settled=stored.settled,
-            humidity=stored.usual_humidity,
+            log_humidity=stored.usual_log_humidity,
         )
         self.noise = stored.noise
         self.in_gas_s = stored.in_gas_s
@@ -94,7 +96,7 @@ class Baseline:
             age_s=self.usual.age_s,
             quiet_air=self.usual.samples,
             settled=self.usual.settled,
-            usual_humidity=self.usual.humidity,
+            usual_log_humidity=self.usual.log_humidity,
             in_gas_s=self.in_gas_s,
             zeroed=self.zeroed,
             on_floor=self.on_floor,
@@ -109,13 +111,13 @@ class Baseline:
         self.in_gas_s = self.in_gas_s + block.seconds if block.in_gas else 0.0
         if self._is_back_from_a_fall(block.mean):
             self.ambient = self.low = block.mean
-            self.usual.log_g = self.usual.median
+            self.usual.log_g = self._former_air
         self._follow_ambient(block)
         if not block.raised:
             self.low += _LOW_PER_S * block.seconds
             self.usual.follow(self.ambient, block.seconds, room)
-            if self.lately.humidity is not None:
-                self.usual.follow_humidity(self.lately.humidity, block.seconds)
+            if self.lately.log_humidity is not None:
+                self.usual.follow_humidity(self.lately.log_humidity, block.seconds)
         self.low = min(self.low, self.ambient)
         self.usual.stay_near(self.ambient)
         if not block.in_gas:
@@ -133,10 +135,10 @@ class Baseline:
         self.lately.last_mean = mean
         return higher
 
-    def expect_weather(self, shift: float, humidity: float | None) -> None:
+    def expect_weather(self, shift: float, log_humidity: float | None) -> None:
         """Move ahead of a reported change, but never so far that a false one looks like gas."""
         self.lately.expected = min(max(self.lately.expected + shift, -SAME_AIR), SAME_AIR)
-        self.lately.humidity = humidity
+        self.lately.log_humidity = log_humidity
         self._renew()
 
     def expect_usual_air(self) -> None:
@@ -144,7 +146,7 @@ class Baseline:
 
         If it has not, `ambient` falls again. No room explains a fall beyond all weather.
         """
-        if self.usual.median - WEATHER <= self.ambient < self.usual.log_g:
+        if self._former_air - WEATHER <= self.ambient < self.usual.log_g:
             self.ambient = self.lately.last_mean = self.usual.log_g
             self._renew()
 
@@ -177,17 +179,28 @@ class Baseline:
         ambient, usual = self.ambient, self.usual.log_g
         quickly = ambient + _RETURN_PER_S * block.seconds
         like_weather = ambient + _WEATHER_PER_S * block.seconds
+        # An aired room soon returns to its air of the last day, if that was near the usual.
+        familiar = min(max(self.usual.highest_of_last_day, usual), usual + SAME_AIR)
+        returned = min(quickly, familiar)
         if not (block.in_gas or block.raised):
-            # An aired room soon returns to its air of the last day, if that was near the usual.
-            familiar = min(max(self.usual.highest_of_last_day, usual), usual + SAME_AIR)
-            return max(min(quickly, familiar), like_weather)
-        # What only brings the sensor back to its usual air is no gas, whatever it was taken for.
-        returned = min(quickly, usual) if block.mean < usual + _NEAR_USUAL else ambient
+            # The steam of a pan or a shower comes quickly too, but is well within the gate.
+            steamy = min(quickly, usual + _STEAM_SHARE * block.gate_floor)
+            return max(returned, steamy, like_weather)
+        # What only brings the sensor back to that air is no gas, whatever it was taken for.
+        if block.mean > familiar + _NEAR_USUAL:
+            returned = ambient
         if block.raised:
             return max(returned, ambient)
         if block.mean - ambient >= CLEARLY_GAS or self.in_gas_s < HOUR_S:
             return max(returned, ambient + _TRACE_PER_S * block.seconds)
         return max(returned, like_weather)  # So faint, and for so long, it is likely new air.
+
+    @property
+    def _former_air(self) -> float:
+        """The usual air before any deep fall. The median alone would not do: it may be slow gas."""
+        usual = self.usual
+        vouched = self.reference if usual.settled is None else usual.settled
+        return min(usual.median, max(vouched, usual.log_g))
 
     def _is_back_from_a_fall(self, mean: float) -> bool:
         """Whether a sensor that fell far has long stood at its old air, as after a repair.
@@ -198,7 +211,7 @@ class Baseline:
         was_clean = self.zeroed or self.usual.settled is not None
         if self.in_gas_s < (HOUR_S if was_clean else DAY_S):
             return False
-        old_air = self.usual.median
+        old_air = self._former_air
         has_fallen = self.ambient < old_air - WEATHER
         return has_fallen and old_air - SAME_AIR < mean < old_air + _NEAR_USUAL
 
@@ -213,14 +226,17 @@ class Baseline:
         usual = self.usual
         today = self.ambient + self.lately.expected
         scale = min(usual.log_g, self.low)
+        # A first air is only the air of one moment, which nobody chose. Until it has settled,
+        # the plain reading goes by the highest usual air that may come of it.
+        unsure = 0.0 if self.zeroed else usual.may_yet_rise_by
         self.air = CleanAir(
             today=today,
-            usual=usual.log_g,
+            usual=usual.log_g + unsure,
             scale=scale,
             gain=exp(self.ambient - scale),
             weather=expm1(self._weather_shift(today)),
             lowest=scale if usual.settled is None else min(scale, usual.settled),
-            cold_below=min(self.low, usual.log_g + DAMP_SPELL) - WEATHER,
+            cold_below=min(self.low, usual.log_g + SAME_AIR) - WEATHER,
             reference=self.reference,
             followed=max(self.ambient - max(self.low, usual.log_g), 0.0),
             drift=min(_WEATHER_PER_S * max(self.in_gas_s - _FALL_TAU_S, 0.0), SAME_AIR),
@@ -237,9 +253,9 @@ class Baseline:
         A report may be false. So it explains no more than today's air has really risen, and a dry
         one cannot make clean air count as gas.
         """
-        if self.lately.humidity is None or self.usual.humidity is None:
+        if self.lately.log_humidity is None or self.usual.log_humidity is None:
             return 0.0
-        shift = _HUMIDITY_EXPONENT * (self.lately.humidity - self.usual.humidity)
+        shift = _HUMIDITY_EXPONENT * (self.lately.log_humidity - self.usual.log_humidity)
         risen = max(today - self.usual.log_g, 0.0)
         return min(max(shift, -SAME_AIR), risen)
 

@@ -12,7 +12,7 @@ from gaswatch.core.catalog import CLEARLY_GAS
 from gaswatch.core.conditioning.clean_air import SAME_AIR
 from gaswatch.core.conditioning.warmup import PEAK_OVERSHOOT, SWITCH_ON_S
 
-Ending = Literal["heater_back", "rose_in_gas"]
+Ending = Literal["air_back", "heater_back", "rose_in_gas"]
 
 BRIEF_S = 60.0
 """Nobody changes a part so quickly, and no air changes so."""
@@ -50,7 +50,7 @@ class Fall(Struct, gc=False):
             return "heater_back" if is_back else None
         if log_g < self.lowest + CLEARLY_GAS:
             self.peak, self.risen_s = None, 0.0
-            return None
+            return "air_back" if is_back else None
         if air - self.lowest < _SHALLOW:
             return "rose_in_gas"
         if self.peak is None:

@@ -5,7 +5,7 @@ nothing would show again, and `TRANSITIONS` says how each begins and ends.
 """
 
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
@@ -36,7 +36,7 @@ TRUST: dict[Fault, Trust] = {
     "drifted": "sound",
     "spiky": "sound",
 }
-"""A sensor may have several faults. The first here is published, and says how it is trusted."""
+"""A sensor may have several faults. The first here is published, and the least trust counts."""
 
 Sign = Literal[
     # Against its own clean air.
@@ -84,4 +84,5 @@ def health_of(*found: Fault | None) -> Health:
     faults = tuple(fault for fault in TRUST if fault in found)
     if not faults:
         return Health((), None, "sound")
-    return Health(faults, faults[0], TRUST[faults[0]])
+    trust = min((TRUST[fault] for fault in faults), key=get_args(Trust).index)
+    return Health(faults, faults[0], trust)

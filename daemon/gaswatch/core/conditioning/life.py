@@ -130,8 +130,10 @@ class Life:
         if sampling.power_came_on:
             self._power_came_on(sampling.powered_s)
         baseline = self.phase.baseline
-        if baseline and (sampling.weather_shift or sampling.humidity != baseline.lately.humidity):
-            baseline.expect_weather(sampling.weather_shift, sampling.humidity)
+        if baseline and (
+            sampling.weather_shift or sampling.log_humidity != baseline.lately.log_humidity
+        ):
+            baseline.expect_weather(sampling.weather_shift, sampling.log_humidity)
 
     def take(self, sample: Sample, before: Sample | None, sampling: Sampling) -> Sign | None:
         """Take a sample, and return any sign of a lasting fault. `before` is the one before."""
@@ -167,6 +169,7 @@ class Life:
             mean=mean,
             peak_to_peak=max(log_gs) - min(log_gs),
             seconds=seconds,
+            gate_floor=self.calibration.gate_floor,
             in_gas=in_gas or self._is_past_gate(mean),
             raised=raised,
         )
@@ -245,7 +248,8 @@ class Life:
             self.warm_up.came_on(WARM_UP_S)
             fallen.baseline.fall_to(fallen.fall.lowest)
             return "rose_in_gas"
-        self.warm_up.came_on(fallen.fall.risen_s)
+        if ending != "air_back":
+            self.warm_up.came_on(fallen.fall.risen_s)
         return None
 
     def _take_first_air(self, sample: Sample, sampling: Sampling) -> Phase:

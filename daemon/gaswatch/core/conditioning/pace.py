@@ -44,13 +44,14 @@ class Clock(Struct, gc=False):
     interval_s: float = 0.0
     """Between that and the one before."""
 
-    def step_to(self, time_s: float) -> Step:
+    def step_to(self, time_s: float, silence_s: float) -> Step:
+        """A step within the layout's `silence_s` is never a gap, however uneven the pace."""
         seconds = 0.0 if self.time_s is None else time_s - self.time_s
         pace_s = self.interval_s or seconds
         self.time_s, self.interval_s = time_s, seconds
         return Step(
             seconds=seconds,
             pace_s=pace_s,
-            watched_s=min(seconds, _GAP_AFTER_INTERVALS * pace_s),
+            watched_s=min(seconds, max(_GAP_AFTER_INTERVALS * pace_s, silence_s)),
             can_despike=seconds <= DESPIKE_WITHIN_S or pace_s <= DESPIKE_WITHIN_S,
         )

@@ -23,7 +23,7 @@ class Sampling(Struct, frozen=True, gc=False, kw_only=True):
     """After a longer silence a sensor may be cold, unless the board says otherwise."""
     weather_shift: float
     """How far the reported weather has moved log_g since the sample before."""
-    humidity: float | None
+    log_humidity: float | None
     """The logarithm of the absolute humidity, while it is reported."""
     raised: bool
     """A level stands that these sensors could have raised."""

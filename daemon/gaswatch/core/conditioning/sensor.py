@@ -99,6 +99,7 @@ class Sensor:
 
     @property
     def lasting_fault(self) -> LastingFault | None:
+        """The worst, which is the one that is stored."""
         return self._lasting[0] if self._lasting else None
 
     def stored(self) -> StoredBaseline | None:

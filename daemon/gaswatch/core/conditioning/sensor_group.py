@@ -123,7 +123,7 @@ class SensorGroup:
             power_came_on=moment.power_came_on,
             cools_within_s=cools_within_s(pace_s),
             weather_shift=self._weather_shift(context.weather),
-            humidity=_reported_humidity(frame),
+            log_humidity=_reported_log_humidity(frame),
             raised=raised,
             in_gas_test=context.in_gas_test,
             peers=before.readers if before else (),
@@ -189,7 +189,7 @@ class SensorGroup:
         return bool(rises) and max(rises) < FAR_INTO_GAS
 
 
-def _reported_humidity(frame: Frame) -> float | None:
+def _reported_log_humidity(frame: Frame) -> float | None:
     if frame.temperature_c is None or frame.humidity_pct is None:
         return None
     return log_humidity(frame.temperature_c, frame.humidity_pct)

@@ -30,7 +30,7 @@ class UsualAir(Struct, gc=False, kw_only=True):
     """Today's air through the last `SETTLES_IN_S`, oldest first."""
     settled: float | None = None
     """What it was when it first reached that age."""
-    humidity: float | None = None
+    log_humidity: float | None = None
     """The logarithm of the absolute humidity that goes with it, where that is reported."""
 
     @property
@@ -40,6 +40,13 @@ class UsualAir(Struct, gc=False, kw_only=True):
     @property
     def highest_of_last_day(self) -> float:
         return max(self.samples[-SAMPLES_A_DAY:], default=self.log_g)
+
+    @property
+    def may_yet_rise_by(self) -> float:
+        """The most that it can still rise before it has settled."""
+        if self.settled is not None:
+            return 0.0
+        return _SEASONS_PER_S * max(SETTLES_IN_S - self.age_s, 0.0)
 
     def follow(self, ambient: float, seconds: float, room: float) -> None:
         """Pass `seconds` at `ambient`. It may rise by `room` above what it settled on."""
@@ -57,14 +64,14 @@ class UsualAir(Struct, gc=False, kw_only=True):
             # An earlier cap stands until somebody insists on a new one.
             self.settled = self.log_g if self.settled is None else min(self.log_g, self.settled)
 
-    def follow_humidity(self, humidity: float, seconds: float) -> None:
+    def follow_humidity(self, log_humidity: float, seconds: float) -> None:
         """Keep a mean of the weeks that usual air stands for. It stops where usual air stops."""
         if self.median - self.log_g > _KEEPS_UP_WITHIN:
             return
-        if self.humidity is None:
-            self.humidity = humidity
+        if self.log_humidity is None:
+            self.log_humidity = log_humidity
         over_s = min(self.age_s + DAY_S, SETTLES_IN_S / 2)
-        self.humidity += (humidity - self.humidity) * seconds / over_s
+        self.log_humidity += (log_humidity - self.log_humidity) * seconds / over_s
 
     def stay_near(self, ambient: float) -> None:
         """Air further below than weather goes is a new part, or shows that the old air was gas."""
