@@ -125,7 +125,8 @@ def latencies_ms(folder, subscriber, command, prefix):
                 lambda: [it.at for it in subscriber.heard if it.topic == f"{prefix}/lab/alarm/ch4"]
             )
             found.append(1000 * (arrivals[0] - sent))
-            for _ in range(3):  # One to fall, and two to stay down for long enough to clear.
+            send(3000)  # Or the detector would come to take these for spikes.
+            for _ in range(5):  # To fall, and to stay down for long enough even after a glitch.
                 send(0)
             port._listen(0)
     return found
