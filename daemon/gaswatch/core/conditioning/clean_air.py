@@ -1,7 +1,7 @@
 """Clean air as it stands for one reading, and the two ways to measure gas against it.
 
 Whatever follows the air quickly can be taught that gas is air. So under the quick reading lies the
-plain one, which nothing recent can move. With G for conductance:
+plain one, whose usual air slow gas cannot lead far. With G for conductance:
 
     quick = ln(1 + (G - G_today) / G_scale)
     plain = ln(G / G_usual)
