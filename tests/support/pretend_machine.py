@@ -23,7 +23,7 @@ if __name__ == "__main__":
     ports.usb_ports = lambda: [ports.Port(str(it), it.name) for it in sorted(root.glob("tty*"))]
     install.obstacle, install.carry_out = lambda: None, None
     if sys.argv[3] == "setup":
-        from gaswatch.setup import search
+        from gaswatch.setup import kernel_adcs
 
-        search.IIO_DEVICES = root / "iio"
+        kernel_adcs.IIO_DEVICES = root / "iio"
     sys.exit(main(sys.argv[3:]))

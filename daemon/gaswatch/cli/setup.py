@@ -23,7 +23,7 @@ from gaswatch.install.options import InstallOptions
 from gaswatch.notify import settings
 from gaswatch.notify.services import services_for
 from gaswatch.remedies import COMPOSE_UP, IN_CONTAINER
-from gaswatch.setup import interview, prompts, search
+from gaswatch.setup import interview, kernel_adcs, prompts, search
 from gaswatch.setup.boards import BOARDS, Board
 from gaswatch.setup.devices import Device
 from gaswatch.setup.folder import Folder, lasting_path
@@ -44,7 +44,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group().add_argument
     where("--port", metavar="PATH", help="look only at this serial port")
     where("--topic", help="look only at this MQTT topic")
-    where("--adc", type=Path, metavar="DIR", help=f"look only at this one of {search.IIO_DEVICES}")
+    where(
+        "--adc",
+        type=Path,
+        metavar="DIR",
+        help=f"look only at this one of {kernel_adcs.IIO_DEVICES}",
+    )
     add("--wait", type=positive_number, default=75, metavar="S", help="for a reading (default: 75)")
     add("--board", choices=BOARDS, metavar="BOARD", help=f"one of {', '.join(BOARDS)}")
     add("--scale", type=positive_number, metavar="N", help="what your own divider divides by")
@@ -147,12 +152,12 @@ def _devices(args: argparse.Namespace, folder: Folder, broker: Broker) -> list[D
     if args.port and (user := folder.user_of(args.port)):
         raise UserError(f"{args.port} is the detector {user}'s. To change it, give --redo {user}.")
     if args.port or args.topic or args.adc:
-        adcs = [search.IIO_DEVICES / args.adc] if args.adc else []
+        adcs = [kernel_adcs.IIO_DEVICES / args.adc] if args.adc else []
         places = search.Places([args.port] * bool(args.port), [args.topic] * bool(args.topic), adcs)
     else:
         free = [it for it in ports.candidate_ports() if not folder.user_of(it)]
         topics = search.NODE_TOPICS if broker.is_running else ()
-        places = search.Places(free, topics, search.kernel_adcs())
+        places = search.Places(free, topics, kernel_adcs.folders())
     print(f"Listening for a board, for up to {args.wait:g} s...", flush=True)
     looking = search.Search(places, folder.taken_inputs(), lambda it: print(f"  {it}", flush=True))
     with broker.login() as mqtt:

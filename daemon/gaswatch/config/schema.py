@@ -12,7 +12,7 @@ from msgspec.structs import force_setattr, replace
 from gaswatch.config.typed_yaml import read_typed_yaml
 from gaswatch.core.alarms.settings import Settings
 from gaswatch.core.catalog import FUELS, METHANE
-from gaswatch.core.frames import DEFAULT_LOAD_KOHM, NOMINAL_SUPPLY_V, Fuel, Layout, Maker
+from gaswatch.core.frames import DEFAULT_LOAD_KOHM, NOMINAL_SUPPLY_V, Fuel, Heater, Layout, Maker
 from gaswatch.errors import UserError
 from gaswatch.formats.wire import BAUD_RATE
 
@@ -119,6 +119,7 @@ class InputConfig(Struct, frozen=True):
         | None
     ) = field(default=None, name="from")
     topic: _Topic | None = None
+    online_topic: _Topic | None = None
     file: _Text | None = None
     unit: Unit | None = None
     scale: Annotated[float, Meta(ge=0.001, le=1000)] = 1
@@ -141,6 +142,8 @@ class SensorsConfig(Struct, frozen=True):
     fuel: Fuel | None = None
     """`Config` fills it in."""
     maker: Maker | None = None
+    heater: Heater = "constant"
+    """Of another sketch or a node. Ours tells its own."""
     supply_v: Annotated[float, Meta(ge=1, le=24)] = NOMINAL_SUPPLY_V
     interval_s: Annotated[float, Meta(gt=0, le=3600)] | None = None
     inputs: dict[_Sensor, InputConfig] = {}
@@ -168,7 +171,9 @@ class SensorsConfig(Struct, frozen=True):
 
     def applied_to(self, layout: Layout) -> Layout:
         """The layout of a board or a recording, with what only the config knows."""
-        return dataclasses.replace(layout, fuel=self.fuel or layout.fuel, maker=self.maker)
+        heater = "cycled" if self.heater == "cycled" else layout.heater
+        fuel = self.fuel or layout.fuel
+        return dataclasses.replace(layout, heater=heater, fuel=fuel, maker=self.maker)
 
 
 class ClimateConfig(Struct, frozen=True):

@@ -40,6 +40,16 @@ MEANINGS: dict[str, tuple[str, str]] = {
     "open": ("{part} reads zero", "Check its wires and its socket."),
     "shorted": ("{part} jumped to the supply voltage", "Check its load resistor and ground wire."),
     "missing": ("{part} gave no value", "Check what the board sends."),
+    "unit": (
+        "{part} sends numbers that are too high for its unit",
+        "That is taken for gas, so check for a leak first. Then run gaswatch doctor on the "
+        "detector's computer, which names the unit and the number.",
+    ),
+    "reworded": (
+        "{part}'s board sends words about gas in place of a number",
+        "That is taken for gas, so check for a leak first. Then have its sketch print the reading "
+        "in every line.",
+    ),
     "stuck": ("{part} has stopped moving", "Check its wiring, or replace it."),
     "floor": (
         "{part} reads too low to be measured",

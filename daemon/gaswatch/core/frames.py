@@ -82,7 +82,7 @@ STANDARD_CHANNELS = tuple(
 """A0 to A5. The types alternate so that each sits beside the other."""
 
 
-class Frame(Struct, frozen=True, gc=False):
+class Frame(Struct, frozen=True, gc=False, omit_defaults=True):
     """One reading of every sensor."""
 
     time_s: float
@@ -96,3 +96,6 @@ class Frame(Struct, frozen=True, gc=False):
     """Seconds into the heater cycle; None with a constant heater."""
     temperature_c: float | None = None
     humidity_pct: float | None = None
+    held: frozenset[str] = frozenset()
+    """The sensors whose source sends only changes, is online, and has sent none. The value of each
+    is its last one, or NaN if that was never heard."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from typing import Any
 
 from gaswatch.core.frames import Channel, Frame, Heater, Layout
 from gaswatch.core.playback import Row
@@ -65,7 +66,7 @@ def row_parser(
             raise
         trial = None if trial_at is None else cells[trial_at].strip() or None
         group = None if group_at is None else cells[group_at].strip() or None
-        known = _known(conditions, values) if conditions else {}
+        known: dict[str, Any] = _known(conditions, values) if conditions else {}
         truth = _known(truths, values) if truths else {}
         frame = Frame(time_s, tuple(values[:sensors]), **known)
         if checkpoint:

@@ -2,9 +2,8 @@
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from threading import Event, Lock
@@ -15,19 +14,17 @@ from gaswatch.doctor.collector import FrameCollector, subscribed
 from gaswatch.errors import UserError
 from gaswatch.mqtt.connection import Listener
 from gaswatch.setup.devices import Device, Reading, on_port, on_topics
-from gaswatch.sources import kernel_files
+from gaswatch.setup.kernel_adcs import adc_in
 from gaswatch.sources.ports import held_by, holders
 from gaswatch.sources.text_source import TextSource
 from gaswatch.sources.unread import is_noise, shown
 
-IIO_DEVICES = Path("/sys/bus/iio/devices")
 NODE_TOPICS = ("+/sensor/+/state", "+/+/sensor/+/state", "tele/+/SENSOR", "+/tele/SENSOR")
 
 _USUAL_BAUD_RATES = (9600, 115200, 57600, 38400, 19200, 74880, 4800)
 _EACH_BAUD_RATE_S = 5.0  # An Arduino takes two of them to restart.
 _ALL_NODES_S = 11.0  # Tasmota's shortest period is 10.
 _ENOUGH_LINES, _MOST_TOPICS, _POLL_S = 8, 10_000, 0.2
-_CLIMATE_FILES = {"temperature_file": "in_temp", "humidity_file": "in_humidityrelative"}
 
 
 class Places(NamedTuple):
@@ -59,7 +56,7 @@ class Search(Listener):
         least_s = _ALL_NODES_S if topics == NODE_TOPICS or len(ports) > 1 else 0
         owes_reason = bool(topics)
         for folder in adcs:
-            self._note(partial(_adc, folder))
+            self._note(partial(adc_in, folder))
         with ThreadPoolExecutor(len(ports) + 1) as pool, subscribed(mqtt, topics, self):
             try:
                 probes = [pool.submit(self._note, partial(self._probe, it)) for it in ports]
@@ -165,30 +162,3 @@ def _clean(lines: Collection[str]) -> list[str]:
     """None if most are noise, in which a digit is chance."""
     clean = [line for line in lines if not is_noise(line)]
     return clean if 2 * len(clean) > len(lines) else []
-
-
-def kernel_adcs() -> list[Path]:
-    return sorted({it.parent for it in IIO_DEVICES.glob("iio:device*/in_voltage[0-9]_raw")})
-
-
-def _adc(folder: Path) -> Device:
-    readings = []
-    for file in sorted(folder.glob("in_voltage[0-9]_raw")):
-        volts = kernel_files.measure(file).value
-        label = file.name.removesuffix("_raw").replace("in_voltage", "channel ")
-        readings.append(Reading(label, f"{volts:.2f} V", {"file": str(file)}))
-    if not readings:
-        raise UserError(f"{folder} has no in_voltage0_raw. Check the chip's line in config.txt.")
-    return Device("adc", str(folder), readings, climate=dict(_thermometer(folder.parent)))
-
-
-def _thermometer(devices: Path) -> Iterator[tuple[str, str]]:
-    """Only one that has humidity too: a chip with a temperature alone may give its own."""
-    for folder in sorted(devices.glob("iio:device*")):
-        with suppress(ValueError):
-            files = {
-                key: str(min([*folder.glob(f"{name}_input"), *folder.glob(f"{name}_raw")]))
-                for key, name in _CLIMATE_FILES.items()
-            }
-            yield from files.items()
-            return

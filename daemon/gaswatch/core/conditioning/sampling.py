@@ -15,6 +15,8 @@ class Sampling(Struct, frozen=True, gc=False, kw_only=True):
     seconds: float
     """Since the sample before."""
     can_despike: bool
+    held: frozenset[str]
+    """As in the frame."""
     powered_s: float | None
     """How long the board has had power, where it says so."""
     power_came_on: bool

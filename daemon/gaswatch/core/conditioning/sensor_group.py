@@ -119,6 +119,7 @@ class SensorGroup:
         sampling = Sampling(
             seconds=seconds,
             can_despike=context.step.can_despike,
+            held=frame.held,
             powered_s=frame.powered_s,
             power_came_on=moment.power_came_on,
             cools_within_s=cools_within_s(pace_s),

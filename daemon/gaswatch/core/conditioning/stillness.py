@@ -40,7 +40,7 @@ class Stillness(Struct, gc=False):
     def has_rested(self) -> bool:
         return self.repeats >= _ENOUGH_SAMPLES
 
-    def follow(self, raw: float, seconds: float, channel: Channel) -> End | None:
+    def follow(self, raw: float, seconds: float, channel: Channel, *, held: bool) -> End | None:
         """Take a value, and say whether it rests where its ADC may end."""
         older, newer = self.older, self.newer
         self.older, self.newer = newer, raw

@@ -97,7 +97,7 @@ class Wire(Struct, gc=False):
 
     def _fault_in_range(self, raw: float, sampling: Sampling, channel: Channel) -> WireFault | None:
         stillness = self.stillness
-        end = stillness.follow(raw, sampling.seconds, channel)
+        end = stillness.follow(raw, sampling.seconds, channel, held=channel.name in sampling.held)
         if end == "floor":
             return "floor"
         if end == "ceiling" and sampling.some_peer_has_risen:
