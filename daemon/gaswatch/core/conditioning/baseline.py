@@ -234,7 +234,7 @@ class Baseline:
             usual=usual.log_g + unsure,
             scale=scale,
             gain=exp(self.ambient - scale),
-            weather=expm1(self._weather_shift(today)),
+            weather=expm1(self._weather_shift()),
             lowest=scale if usual.settled is None else min(scale, usual.settled),
             cold_below=min(self.low, usual.log_g + SAME_AIR) - WEATHER,
             reference=self.reference,
@@ -247,7 +247,7 @@ class Baseline:
             settling=usual.settled is None,
         )
 
-    def _weather_shift(self, today: float) -> float:
+    def _weather_shift(self) -> float:
         """How far the reported humidity puts clean air from usual.
 
         A report may be false. So it explains no more than today's air has really risen, and a dry
@@ -256,7 +256,7 @@ class Baseline:
         if self.lately.log_humidity is None or self.usual.log_humidity is None:
             return 0.0
         shift = _HUMIDITY_EXPONENT * (self.lately.log_humidity - self.usual.log_humidity)
-        risen = max(today - self.usual.log_g, 0.0)
+        risen = max(self.ambient - self.usual.log_g, 0.0)
         return min(max(shift, -SAME_AIR), risen)
 
     def _fault(self) -> Literal["floor", "risen", "drifted"] | None:
