@@ -12,7 +12,7 @@ from gaswatch.cli import install
 from gaswatch.cli.options import positive_number
 from gaswatch.config.editing import Key
 from gaswatch.config.schema import AUTO_PORT, CONFIG_DIR, MqttConfig, load_config
-from gaswatch.core.frames import DEFAULT_LOAD_KOHM
+from gaswatch.core.frames import DEFAULT_LOAD_KOHM, Heater
 from gaswatch.doctor.diagnosis import NOT_RUNNING, diagnose
 from gaswatch.doctor.findings import as_line
 from gaswatch.doctor.host_checks import check_services
@@ -32,6 +32,7 @@ from gaswatch.setup.sensors import Sensors
 from gaswatch.sources import ports
 
 _SERVICE_FLAGS = "--service or --no-service"
+_MOST_REFUSALS = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,11 +51,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help=f"look only at this one of {kernel_adcs.IIO_DEVICES}",
     )
+    add("--sender", metavar="ID", help="the one to read, of several devices on a port or a topic")
     add("--wait", type=positive_number, default=75, metavar="S", help="for a reading (default: 75)")
     add("--board", choices=BOARDS, metavar="BOARD", help=f"one of {', '.join(BOARDS)}")
     add("--scale", type=positive_number, metavar="N", help="what your own divider divides by")
     add("--load-kohm", type=positive_number, metavar="N", help="the load resistor (default: 10)")
     add("--sensors", metavar="LIST", help="each reading's type or none, then the gas: mq2,lpg")
+    add("--heater", choices=("constant", "cycled"), help="of an MQ-7 or MQ-9 on another board")
     phone = parser.add_mutually_exclusive_group().add_argument
     phone("--notify-urls-file", type=Path, metavar="FILE", help="Apprise URLs, one on each line")
     phone("--no-notify", action="store_true", help="ask for no URL, and send no test")
@@ -78,6 +81,8 @@ def run(args: argparse.Namespace) -> int:
     broker = _broker(args, host, folder)
     board = interview.ask_board(_devices(args, folder, broker), args.board, args.load_kohm)
     sensors = interview.ask_sensors(board.device, args.sensors)
+    interview.require_usable(board, sensors)
+    heater = interview.ask_heater(board.device, sensors, args.heater)
     name = args.redo or args.name or folder.free_name(board.device)
     former_urls = {} if args.no_notify else folder.urls()
     if urls:
@@ -86,7 +91,7 @@ def run(args: argparse.Namespace) -> int:
         new_urls = []
     else:
         new_urls = prompts.until_it_works(lambda: interview.ask_urls(name))
-    values = dict(_values(args, board, sensors))
+    values = dict(_values(args, board, sensors, heater))
     path = folder.write(name, values, broker.mqtt, broker.password, new_urls)
     print(f"\nWrote {path}. Checking it...", flush=True)
     passed = _check(path, args.wait, broker, {} if urls else former_urls)
@@ -161,24 +166,28 @@ def _devices(args: argparse.Namespace, folder: Folder, broker: Broker) -> list[D
     print(f"Listening for a board, for up to {args.wait:g} s...", flush=True)
     looking = search.Search(places, folder.taken_inputs(), lambda it: print(f"  {it}", flush=True))
     with broker.login() as mqtt:
-        devices = looking.run(mqtt, args.wait)
+        devices, refusals = looking.run(mqtt, args.wait)
     if args.board and not args.topic:  # Nobody is asked, so a battery must not pass for a sensor.
         devices = [it for it in devices if it.seems_to_be_gas]
+    if refusals and not devices:
+        raise UserError(f"no config was written. {' '.join(refusals[:_MOST_REFUSALS])}")
     if not devices:
         where = "" if broker.is_running else " For a node, name its broker or give --open-broker."
         raise UserError(
             "no new board was found, and no config was written. For one on USB, use a data cable, "
             f"or give --port. For an unusual topic, give --topic.{where}"
         )
-    for device in devices:
-        print(
-            f"  {device.title}: {', '.join(f'{it.label} = {it.value}' for it in device.readings)}"
-        )
+    for line in (*(it.summary for it in devices), *refusals[:_MOST_REFUSALS]):
+        print(f"  {line}")
+    if args.sender:
+        devices = [it for it in devices if it.sender == args.sender.lower()]
+    if not devices:
+        raise UserError(f"the sender {args.sender} was not heard. Give one of those above.")
     return devices
 
 
 def _values(
-    args: argparse.Namespace, board: Board, sensors: Sensors
+    args: argparse.Namespace, board: Board, sensors: Sensors, heater: Heater
 ) -> Iterator[tuple[Key, object]]:
     section: dict[str, object] = {}
     if serial := board.device.serial:
@@ -191,6 +200,8 @@ def _values(
         yield ("sensors", "fuel"), sensors.fuel
     if board.load_kohm not in (None, DEFAULT_LOAD_KOHM) or args.redo:
         yield ("sensors", "load_kohm"), board.load_kohm or DEFAULT_LOAD_KOHM
+    if heater != "constant" or args.redo:
+        yield ("sensors", "heater"), heater
     inputs = {name: board.input_for(it, args.scale) for name, it in sensors.readings.items()}
     yield ("sensors", "inputs"), inputs
     if board.device.climate and not args.redo:

@@ -47,7 +47,7 @@ _Sensor = Annotated[
         description="a sensor's type and a number, such as mq4_1",
     ),
 ]
-Unit = Literal["v", "mv", "adc10", "adc12", "adc14", "adc16", "kohm", "ohm"]
+Unit = Literal["v", "mv", "adc10", "adc12", "adc14", "adc16", "esp32", "kohm", "ohm"]
 _TEXT_BAUD_RATE = 9600  # That of nearly every example sketch.
 
 
@@ -118,6 +118,7 @@ class InputConfig(Struct, frozen=True):
         ]
         | None
     ) = field(default=None, name="from")
+    sender: _Text | None = None
     topic: _Topic | None = None
     online_topic: _Topic | None = None
     file: _Text | None = None
@@ -128,6 +129,8 @@ class InputConfig(Struct, frozen=True):
     def __post_init__(self) -> None:
         if self.topic and self.file:
             raise ValueError("it has both a topic and a file. Keep one of them")
+        if self.online_topic and self.topic in (None, self.online_topic):
+            raise ValueError("online_topic needs another topic beside it, for the readings")
 
     def selector(self, name: str) -> int | str:
         """A position from 1, or a label. It is empty for the only number of a topic or a file."""
@@ -153,14 +156,19 @@ class SensorsConfig(Struct, frozen=True):
             raise ValueError(f"inputs has more than {MAX_INPUTS} sensors; use a second config")
         taken: dict[object, str] = {}
         for name, it in self.inputs.items():
-            if (other := taken.setdefault((it.topic, it.file, it.selector(name)), name)) != name:
+            value = it.topic, it.file, it.sender, it.selector(name)
+            if (other := taken.setdefault(value, name)) != name:
                 raise ValueError(
                     f"{other} and {name} read the same value; correct `from`, topic or file"
                 )
 
     @property
     def topics(self) -> set[str]:
-        return {it.topic for it in self.inputs.values() if it.topic}
+        return {it.topic for it in self.inputs.values() if it.topic} | self.online_topics
+
+    @property
+    def online_topics(self) -> set[str]:
+        return {it.online_topic for it in self.inputs.values() if it.online_topic}
 
     @property
     def has_topics_or_files(self) -> bool:

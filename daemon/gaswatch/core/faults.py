@@ -41,14 +41,18 @@ MEANINGS: dict[str, tuple[str, str]] = {
     "shorted": ("{part} jumped to the supply voltage", "Check its load resistor and ground wire."),
     "missing": ("{part} gave no value", "Check what the board sends."),
     "unit": (
-        "{part} sends numbers that are too high for its unit",
-        "That is taken for gas, so check for a leak first. Then run gaswatch doctor on the "
-        "detector's computer, which names the unit and the number.",
+        "{part} sends numbers that do not fit its unit",
+        "One that is too high is taken for gas, so check for a leak first. Then run gaswatch "
+        "doctor on the detector's computer, which names the unit and the number.",
     ),
     "reworded": (
-        "{part}'s board sends words about gas in place of a number",
-        "That is taken for gas, so check for a leak first. Then have its sketch print the reading "
+        "{part} sends words about gas in place of a number",
+        "That is taken for gas, so check for a leak first. Then have the sketch print the reading "
         "in every line.",
+    ),
+    "mixed": (
+        "The readings of {part} come from several devices",
+        "The highest is used, and may be no gas sensor. Run gaswatch setup --redo to choose one.",
     ),
     "stuck": ("{part} has stopped moving", "Check its wiring, or replace it."),
     "floor": (

@@ -1,5 +1,6 @@
 """What a board or a recording gives the detector."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,16 +39,40 @@ class Channel:
     """The shares that its ADC may report in place of anything lower."""
     ceilings: tuple[float, ...] = ()
     """The shares near which its ADC may end, though nobody has said so."""
+    floor_below: float = 0.0
+    """Chips differ, so its ADC's floor may be any share below this."""
+    may_be_uno: bool = False
+    """The board may as well be an Uno, which has no floor, and rests on low values for hours."""
+    tops: tuple[float, ...] = ()
+    """The very shares at which its ADC may end."""
+    may_end_anywhere: bool = False
 
     def may_be_ceiling(self, fraction: float) -> bool:
         return any(abs(fraction / ceiling - 1) < _CHIPS_DIFFER for ceiling in self.ceilings)
 
-    def is_floor(self, fraction: float) -> bool:
+    def may_be_top(self, fraction: float) -> bool:
+        return any(abs(fraction - top) < _SAME_VALUE for top in self.tops)
+
+    def is_usual_floor(self, fraction: float) -> bool:
         return any(abs(fraction - floor) < _SAME_VALUE for floor in self.floors)
+
+    def may_be_floor(self, fraction: float) -> bool:
+        if self.is_usual_floor(fraction):
+            return True
+        if fraction > self.floor_below:
+            return False
+        return not (self.may_be_uno and _uno_may_print(fraction * NOMINAL_SUPPLY_V))
 
     @property
     def sensor_type(self) -> str:
         return self.name.rpartition("_")[0]
+
+
+def _uno_may_print(volts: float) -> bool:
+    """Whether it is a whole number of an Uno's counts, or is rounded too far to tell."""
+    if abs(math.remainder(volts, 0.01)) < 1e-6:
+        return True
+    return abs(math.remainder(volts, NOMINAL_SUPPLY_V / 1024)) < 0.0007
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,7 +45,7 @@ def check_board(
         values = [frame.values[index] for frame in view.frames]
         known = [value for value in values if not math.isnan(value)]
         fraction = math.nan if math.isnan(values[-1]) else median(known)
-        finding = _sensor(channel, fraction, faults)
+        finding = _sensor(channel, fraction, faults, is_still=len(set(known)) == 1)
         yield finding
         if finding.grade == "ok":
             loads += _load(channel, fraction, view.layout.heater == "cycled", settled)
@@ -66,7 +66,7 @@ def _supply(view: BoardView, faults: Sequence[str]) -> Finding:
     return Finding("ok", "supply", f"{volts:.2f} V")
 
 
-def _sensor(channel: Channel, fraction: float, faults: Sequence[str]) -> Finding:
+def _sensor(channel: Channel, fraction: float, faults: Sequence[str], *, is_still: bool) -> Finding:
     name = channel.name
     if known := [describe(fault) for fault in faults if fault.startswith(f"{name}:")]:
         return Finding("fail", name, " ".join(known))
@@ -74,7 +74,7 @@ def _sensor(channel: Channel, fraction: float, faults: Sequence[str]) -> Finding
         return Finding("fail", name, describe(f"{name}:missing"))
     if fraction < OPEN_FRACTION:
         return Finding("fail", name, describe(f"{name}:open"))
-    if channel.is_floor(fraction):
+    if is_still and channel.may_be_floor(fraction):
         return Finding("fail", name, describe(f"{name}:floor"))
     if fraction >= RAIL_FRACTION:
         text = (

@@ -1,5 +1,6 @@
 """A look at the board: through the daemon if one runs, or else by listening to it."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 
 from gaswatch.config.schema import AUTO_PORT, Config
 from gaswatch.core.faults import BOARD_OUTDATED, BOARD_SILENT, describe
-from gaswatch.core.frames import SILENCE_S, Channel, Frame, Layout
+from gaswatch.core.frames import FRAME_INTERVAL_S, SILENCE_S, Channel, Frame, Layout
 from gaswatch.doctor.collector import READINGS, FrameCollector, subscribed
 from gaswatch.doctor.status import board_problem
 from gaswatch.errors import UserError
@@ -21,6 +22,7 @@ from gaswatch.sources.text_source import TextSource
 
 _ENOUGH_S = 8.0
 """Then whatever has come will do."""
+_SECOND_READING_S = 12.0  # Tasmota's shortest period is 10.
 PATIENCE_S = 15.0
 QUICKER_PACE = (
     "Have the board send every 2 s: in ESPHome set update_interval, and in Tasmota give the "
@@ -102,23 +104,47 @@ def _listen_to_text(config: Config, patience_s: float) -> BoardView:
     collector, patience_s = FrameCollector(), patience_s + (config.sensors.interval_s or 0)
     collector.source = source = TextSource(config, collector.inbox, collector)
 
+    streams = source.streams.values()
+    first_at_s: float | None = None
+
     def is_over(seconds: float) -> object:
+        nonlocal first_at_s
         if broker and broker.problem.text and broker.tried.is_set():
             raise UserError(f"the readings come through the broker: {broker.problem.text}")
-        has_come = collector.frames or any(len(it) >= READINGS for it in source.samples.values())
-        failed = source.link and source.link.problem.text and not source.topics
-        return failed or seconds > (_ENOUGH_S if has_come else patience_s)
+        if source.link and source.link.problem.text and not source.topics:
+            return True
+        if first_at_s is None and (collector.frames or collector.held):
+            first_at_s = seconds
+        if first_at_s is not None and not _knows_pace(source):
+            return seconds > first_at_s + _SECOND_READING_S
+        has_come = collector.frames or any(len(it.samples) >= READINGS for it in streams)
+        return seconds > (_ENOUGH_S if has_come else patience_s)
 
     with subscribed(config.mqtt, source.topics, collector) as broker:
         collector.listen(source, is_over)
-    if collector.frames:
-        return _view_of(config, source, collector.frames)
-    heard = "".join(source.samples[None]) + source.decoder.unended
+    if frames := collector.frames or list(filter(None, [collector.held])):
+        view = _view_of(config, source, frames)
+        return view if _knows_pace(source) else _with_unknown_pace(view)
+    has_heard = source.decoder.unended or any(it.samples for it in streams)
     problem = source.problem
     failed = source.pollers or (source.link and source.link.problem.text)
-    if not (heard or any(source.samples.values()) or failed):
+    if not (has_heard or failed):
         problem = (
             f"{problem or 'nothing has come.'} If it sends less often than every {patience_s:g} s, "
             f"an alarm may be as late. {QUICKER_PACE}"
         )
     raise UserError(problem or describe(BOARD_SILENT))
+
+
+def _knows_pace(source: TextSource) -> bool:
+    return any(it.pace.is_known for it in source.inputs)
+
+
+def _with_unknown_pace(view: BoardView) -> BoardView:
+    """Until a second reading comes, a source's pace is only the default of its firmware."""
+    note = (
+        f"no second reading came within {_SECOND_READING_S:g} s. Unless the board sends each "
+        f"change at once, an alarm may be as late as its next reading. {QUICKER_PACE}"
+    )
+    layout = dataclasses.replace(view.layout, interval_s=FRAME_INTERVAL_S)
+    return dataclasses.replace(view, layout=layout, notes=(*view.notes, note))

@@ -1,5 +1,6 @@
 """Runs a source for a moment, in place of the daemon."""
 
+import math
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -23,11 +24,17 @@ class FrameCollector(Listener):
     def __init__(self) -> None:
         self.inbox = Inbox()
         self.frames: list[Frame] = []
+        """Those in which something was new."""
+        self.held: Frame | None = None
+        """The latest that only repeats what was sent before."""
 
     def take_board(self, board: Board) -> None: ...
 
     def take_frame(self, frame: Frame) -> None:
-        self.frames.append(frame)
+        if len(frame.held) < len(frame.values):
+            self.frames.append(frame)
+        elif not all(map(math.isnan, frame.values)):
+            self.held = frame
 
     def take_press(self, action: Literal["hush", "test"]) -> None: ...
 

@@ -51,6 +51,12 @@ _STATUS = re.compile(
 _ESPHOME_LOG = re.compile(r"[^']{0,80}'([^']+)'(?:: Sending state| >>) (\S+ ?\S*)")
 _STATE = re.compile(r"\b(status|state) ?[:=] ?[^\W\d]+\b(?! ?[:=])", re.IGNORECASE)
 _PROSE = re.compile(r"warm|heat|calibrat|wait|start|boot|version|test|ready", re.IGNORECASE)
+# Words and then one number, as from `print("Air is fine!")` and `println(value)`. Small letters or
+# a mark must come between, since `DHT22` and `A0` are names.
+_AFTER_WORDS = re.compile(
+    rf"(?P<label>[^\d:=,;|]{{0,80}}[^\W\d])(?:[!?.>)]{{1,8}} ?|(?<=[a-z]{{3}})(?=\d[\d.]\d))"
+    rf"(?P<text>\d{{1,32}}(?:\.\d{{1,32}})?)(?: ?(?P<unit>(?i:{_UNIT})))?"
+)
 
 
 class Field(NamedTuple):
@@ -123,7 +129,16 @@ def parse_line(line: str) -> Line:
     if logged := _ESPHOME_LOG.match(text):
         text = f"{logged[1]}: {logged[2]}"
     start = re.search(r'\{\s*"|^\[.*\]$', text)
-    return Line(_json_fields(text[start.start() :]) if start else _text_fields(text), stamp)
+    if start:
+        return Line(_json_fields(text[start.start() :]), stamp)
+    return Line(_text_fields(text) or _field_after_words(text), stamp)
+
+
+def _field_after_words(text: str) -> list[Field]:
+    found = _AFTER_WORDS.fullmatch(text)
+    if found is None or _PROSE.search(found["label"]):
+        return []
+    return [Field(found["label"], found["text"], found["unit"] or "")]
 
 
 def _json_fields(text: str) -> list[Field]:

@@ -77,6 +77,7 @@ class Publisher(Listener):
         other_topics: Collection[str],
         on_message: _MessageHandler,
         on_delivery: Callable[[], None],
+        on_disconnect: Callable[[], None] = lambda: None,
     ) -> None:
         self.outbox = outbox
         self.topics = topics = _Topics(config, other_topics)
@@ -85,6 +86,7 @@ class Publisher(Listener):
         """When `tick` is next to be called."""
         self._config, self._inbox = config, inbox
         self._on_message, self._on_delivery = on_message, on_delivery
+        self._on_disconnect = on_disconnect
         self._rate_limit = _RateLimit()
         self._check = DeliveryCheck()
         self._delivery: Delivery | None = None
@@ -225,6 +227,7 @@ class Publisher(Listener):
         self.alarms.on_broker.clear()
         if self._delivery is None:
             self._check.finish()
+            self._on_disconnect()
             return
         # Until we know that no other of our name is in alarm, `clear` must not be retained.
         self._check.waiting_since = now = time.monotonic()

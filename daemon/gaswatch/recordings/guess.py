@@ -7,7 +7,9 @@ from statistics import median
 from typing import NamedTuple
 
 from gaswatch.core.frames import NOMINAL_SUPPLY_V
-from gaswatch.formats.adcs import UNITS, OutOfRangeError, Scaling
+from gaswatch.formats.adcs import UNITS, is_ads1115
+from gaswatch.formats.quantities import other_quantity
+from gaswatch.formats.scaling import OutOfRangeError, Scaling
 from gaswatch.formats.text_lines import normalise, split_unit
 from gaswatch.recordings.numbers import numbers_in
 from gaswatch.recordings.times import EPOCH_FROM_S, SECONDS_IN
@@ -15,7 +17,6 @@ from gaswatch.recordings.times import EPOCH_FROM_S, SECONDS_IN
 _TIME = "t|ts|[a-z]*time[a-z]*|[a-z]*stamp|epoch|unix|elapsed"
 _TYPE = r"(mq|tgs)_?([0-9]+)"
 _READING = rf"{_TYPE}\w*|a[0-9]|co|adc[0-9]*|raw|analog\w*|gas\w*|sensor\w*|value|m?v|volt\w*"
-_NO_READING = "[a-z]*pp[mb]|ratio|r[0o]|temp[a-z]*|hum[a-z]*|rh|id"
 _UNIT_WORDS = {"kohm": "k|kohms?|kω|rs", "ohm": "ohms?|ω", "mv": "mv", "v": "v|volt[a-z]*"}
 _TIME_WORDS = {
     "time_ms": "ms|msecs?|milli[a-z]*",
@@ -36,7 +37,9 @@ class Column:
         self.numbers = numbers_in(self.cells)
         self.step = median([b - a for a, b in pairwise(self.numbers) if b > a] or [0])
         title = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", title)
-        self.title = normalise(f"{title} {split_unit(max(self.cells))[1]}")
+        title = f"{title} {split_unit(max(self.cells))[1]}"
+        self.title = normalise(title)
+        self.other_quantity = other_quantity(title)
         self.usual = self.cells[len(cells) // 2]
         """A cell from the middle: the first or the last may be cut off."""
         self._supply_v = supply_v
@@ -44,9 +47,13 @@ class Column:
     def is_titled(self, words: str) -> bool:
         return any(re.fullmatch(words, word) for word in self.title.split("_"))
 
+    def titled_units(self) -> list[str]:
+        return [unit for unit, words in _UNIT_WORDS.items() if self.is_titled(words)]
+
     def unit(self) -> str | None:
         """None if no sensor could have given these numbers."""
-        units = [unit for unit, words in _UNIT_WORDS.items() if self.is_titled(words)]
+        units = self.titled_units()
+        units += ["adc16"] * is_ads1115(self.title)
         units += ["v"] * any(number % 1 for number in self.numbers)
         units += ["adc12"] * bool(re.search(r"analog_a[1-9]$", self.title))  # Tasmota on an ESP32.
         units += [unit for unit in UNITS if unit.startswith("adc")]
@@ -95,7 +102,7 @@ def likely_sensors(columns: dict[int, Column]) -> list[Guess]:
     able = {
         at: unit
         for at, column in columns.items()
-        if (unit := column.unit()) and not column.is_titled(_NO_READING)
+        if (unit := column.unit()) and not column.other_quantity
     }
     likely = [at for at in able if columns[at].is_titled(_READING)]
     likely = likely or [at for at in able if able[at] == "v"] or list(able)

@@ -9,7 +9,8 @@ from typing import Any
 from gaswatch.core.frames import Channel, Frame, Heater, Layout
 from gaswatch.core.playback import Row
 from gaswatch.errors import UserError
-from gaswatch.formats.adcs import TASMOTA_ESP32, Scaling, is_tasmota, within
+from gaswatch.formats.adcs import ESP32, ESP32_COUNTS, TASMOTA_ESP32, is_tasmota
+from gaswatch.formats.scaling import Scaling, within
 from gaswatch.recordings import checkpoints
 from gaswatch.recordings.columns import CONDITIONS, Columns, ReadOptions
 from gaswatch.recordings.numbers import Numbers
@@ -83,8 +84,9 @@ def _sensor(
     title, unit = columns.titles[at := columns.sensors[name]], columns.units[at]
     if unit == "raw":
         return Channel(name, options.load_kohm), _ranged(at, -1e300, 1e300)
-    # A log does not give its divider. Counts are taken to have the one that we advise.
-    scale = TASMOTA_ESP32.scale if unit == TASMOTA_ESP32.unit and is_tasmota(title) else 1
+    # A log does not give its divider. An ESP32's counts are taken to have the one that we advise.
+    is_esp32 = unit == ESP32_COUNTS or (unit == TASMOTA_ESP32.unit and is_tasmota(title))
+    scale = ESP32.scale if is_esp32 else 1
     scaling = Scaling(
         unit,
         title,

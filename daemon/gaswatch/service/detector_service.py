@@ -256,6 +256,7 @@ class DetectorService:
             other_topics=config.climate.topics | config.sensors.topics,
             on_message=self._hear_broker,
             on_delivery=lambda: self.storage.save(pending=outbox.pending),
+            on_disconnect=lambda: self.source.lose_broker(),
         )
 
     def _adopt(self, config: Config) -> None:
@@ -274,7 +275,9 @@ class DetectorService:
             if MODEL_UNFIT in session.faults and MODEL_UNFIT not in self.session.faults:
                 raise UserError(describe(MODEL_UNFIT))
         # With a problem, it may be the password or a certificate that has changed.
-        if publisher.problem or _broker_settings(config) != _broker_settings(old):
+        is_changed = publisher.problem or _broker_settings(config) != _broker_settings(old)
+        # Only a new subscription brings a new source what its nodes have retained.
+        if is_changed or (source is not self.source and config.sensors.online_topics):
             publisher = self._new_publisher(config, publisher.outbox)
         self.config, self._digests, self._fallback_due_s = config, digests, -math.inf
         self.session = self._commands.session = session

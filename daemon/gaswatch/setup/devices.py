@@ -1,36 +1,26 @@
 """What has been heard, as devices with numbers that could be an MQ sensor's."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from gaswatch.config.schema import MAX_INPUTS, SerialConfig
+from gaswatch.config.schema import SerialConfig
 from gaswatch.core.frames import NOMINAL_SUPPLY_V
 from gaswatch.formats import wire
-from gaswatch.formats.adcs import is_tasmota
-from gaswatch.formats.text_lines import parse_line
-from gaswatch.recordings.guess import Column, likely_sensors
+from gaswatch.formats.senders import MYSENSORS_PAYLOAD, is_mysensors, names_sender, sender_of
+from gaswatch.setup.readings import ABOUT_GAS, Misfit, Numbers, Reading, numbers_in
 
 Kind = Literal["gaswatch", "sketch", "esphome", "tasmota", "adc"]
 
-_ESPHOME_TOPIC = re.compile(r"(?:.*/)?([^/]+)/sensor/([^/]+)/state")
-_TASMOTA_TOPIC = re.compile(r"tele/([^/]+)/SENSOR|([^/]+)/tele/SENSOR")
-_ABOUT_GAS = re.compile(r"mq|gas|smoke|lpg|methane|adc|analog", re.IGNORECASE)
+REMEDIES: dict[Kind, str] = {
+    "esphome": "Have an adc sensor send its pin's volts: remove the filter, and any raw: true.",
+    "tasmota": "In Configure Module, make the pin an ADC Input.",
+    "sketch": "Have it send the count from analogRead, or the voltage.",
+}
+"""For a number that is not a sensor's own output."""
 
-
-class Reading(NamedTuple):
-    label: str
-    value: str
-    """As it is shown."""
-    where: Mapping[str, str]
-    """The keys of the input that reads it."""
-    unit: str | None = None
-    """The first that fits. A count may be of a larger ADC than its size shows."""
-    sensor_type: str | None = None
-    """If its label names one."""
+# The types of MySensors that can carry a gas sensor: level, voltage, custom, and five variables.
+_MYSENSORS_TYPES = {"37", "38", "48", "24", "25", "26", "27", "28"}
 
 
 class Device(NamedTuple):
@@ -41,94 +31,100 @@ class Device(NamedTuple):
     serial: SerialConfig | None = None
     climate: Mapping[str, str] = {}
     """The config's section, for a thermometer that is beside it."""
+    model: str = ""
+    """What an ESPHome node says that it is."""
+    version: tuple[int, int] | None = None
+    """That of a Tasmota node, if it says."""
 
     @property
     def is_node(self) -> bool:
         return "topic" in self.readings[0].where
 
     @property
+    def sender(self) -> str | None:
+        """What it calls itself, on a stream that it may share."""
+        return self.readings[0].where.get("sender")
+
+    @property
     def seems_to_be_gas(self) -> bool:
         """A broker also carries the volts of batteries and plugs."""
-        return self.kind != "esphome" or any(_ABOUT_GAS.search(it.label) for it in self.readings)
+        return self.kind != "esphome" or any(ABOUT_GAS.search(it.label) for it in self.readings)
 
     @property
     def title(self) -> str:
-        return Path(self.place).name if self.kind == "adc" else self.place
+        place = Path(self.place).name if self.kind == "adc" else self.place
+        return f"{place}, sender {self.sender}" if self.sender else place
+
+    @property
+    def summary(self) -> str:
+        return f"{self.title}: {', '.join(f'{it.label} = {it.value}' for it in self.readings)}"
 
 
-def on_port(serial: SerialConfig, lines: Sequence[str]) -> Device | None:
+class Heard(NamedTuple):
+    devices: list[Device]
+    refusals: list[str]
+    """Why a device that seems to have a gas sensor cannot be used, with the remedy."""
+
+
+def refusal(where: str, misfit: Misfit, kind: Kind) -> str:
+    return (
+        f"{where} sends {misfit.label} = {misfit.value}, which is {misfit.what}. {REMEDIES[kind]}"
+    )
+
+
+def on_port(serial: SerialConfig, lines: Sequence[str]) -> Heard:
     if any(line.startswith("$GW") for line in lines):
-        return _our_sketch(serial, lines)
-    readings = readings_in(lines)
-    return Device("sketch", serial.port, readings, serial) if readings else None
+        return Heard(_our_sketch(serial, lines), [])
+    heard = Heard([], [])
+    for sender, own_lines in by_sender(lines).items():
+        readings, misfits = sent_by(sender, own_lines, numbers_in(own_lines))
+        if readings:
+            heard.devices.append(Device("sketch", serial.port, readings, serial))
+        elif misfits:
+            heard.refusals.append(refusal(serial.port, misfits[0], "sketch"))
+    return heard
 
 
-def _our_sketch(serial: SerialConfig, lines: Sequence[str]) -> Device | None:
+def by_sender(lines: Sequence[str]) -> dict[str | None, list[str]]:
+    """The lines of each device. They are all under None unless they name their senders."""
+    senders = [sender_of(line) for line in lines]
+    named = [it for it in senders if it]
+    if not named or 2 * len(named) < len(lines):
+        return {None: list(lines)}
+    # A plain `id` may only count the messages, and six sensors may look like MySensors.
+    is_counter = named[0].key == "id" and len(set(named)) == len(named)
+    if is_counter or not (named[0].key or any(it.sends_value for it in named)):
+        return {None: list(lines)}
+    groups: dict[str | None, list[str]] = {}
+    for sender, line in zip(senders, lines, strict=True):
+        if sender and sender.sends_value:
+            groups.setdefault(sender.name, []).append(line)
+    return groups
+
+
+def sent_by(sender: str | None, lines: Sequence[str], numbers: Numbers) -> Numbers:
+    """The `numbers` of one sender's `lines`, without those that only say who and what it is."""
+    if sender is None:
+        return numbers
+    readings = numbers.readings
+    if is_mysensors(lines[0]):
+        if sender.rpartition("/")[2] not in _MYSENSORS_TYPES:
+            return Numbers([], [])
+        payloads = numbers_in([line.rpartition(";")[2] for line in lines]).readings
+        where = {"from": str(MYSENSORS_PAYLOAD)}
+        readings = [it._replace(label="value", where=where) for it in payloads[:1]]
+    else:
+        # Domoticz has a number that is always 0 beside the value.
+        readings = [it for it in readings if any(it.numbers) and not names_sender(it.label)]
+    readings = [it._replace(where={**it.where, "sender": sender}) for it in readings]
+    return Numbers(readings, numbers.misfits)
+
+
+def _our_sketch(serial: SerialConfig, lines: Sequence[str]) -> list[Device]:
     messages = wire.Decoder().feed("\n".join([*lines, ""]).encode())
     frames = [it.counts for it in messages if isinstance(it, wire.Reading)]
     if not frames:
-        return None
+        return []
     volts = [NOMINAL_SUPPLY_V * (count or 0) / wire.FULL_SCALE for count in frames[-1]]
     readings = [Reading(f"A{n}", f"{it:.2f} V", {"from": f"A{n}"}) for n, it in enumerate(volts)]
-    return Device("gaswatch", serial.port, readings, SerialConfig(serial.port))
-
-
-def on_topics(messages: Mapping[str, Sequence[str]], named: bool) -> list[Device]:
-    """One for each node. Of a topic that the user has `named`, any likely number will do."""
-    nodes: dict[tuple[Kind, str], list[Reading]] = {}
-    for topic, payloads in sorted(messages.items()):
-        kind: Kind = "sketch"
-        name, title = topic.partition("/")[0], ""
-        if found := _ESPHOME_TOPIC.fullmatch(topic):
-            kind, name, title = "esphome", found[1], found[2]
-        elif found := _TASMOTA_TOPIC.fullmatch(topic):
-            kind, name = "tasmota", found[1] or found[2]
-        for it in readings_in(payloads, topic, title):
-            is_usual = is_tasmota(it.label) or it.label.endswith("ANALOG.A0")
-            is_usual = it.unit == "v" if kind == "esphome" else is_usual
-            if is_usual or named:
-                nodes.setdefault((kind if is_usual else "sketch", name), []).append(it)
-    devices = [Device(kind, name, _about_gas(it)) for (kind, name), it in nodes.items()]
-    return [it for it in devices if it.seems_to_be_gas] or devices
-
-
-def _about_gas(readings: Sequence[Reading]) -> Sequence[Reading]:
-    return ([it for it in readings if _ABOUT_GAS.search(it.label)] or readings)[:MAX_INPUTS]
-
-
-def readings_in(lines: Sequence[str], topic: str = "", title: str = "") -> list[Reading]:
-    """`title` is what the topic calls its number."""
-    columns = _columns(lines, title)
-    selectors, readings = list(columns), []
-    for at, kind, unit, is_titled in likely_sensors(dict(enumerate(columns.values())))[:MAX_INPUTS]:
-        selector, column = selectors[at], columns[selectors[at]]
-        is_alone = bool(topic) and selectors == [1]
-        where = {"topic": topic} if topic else {}
-        where |= {} if is_alone else {"from": str(selector)}
-        label = title or topic if is_alone else selector
-        label = label if isinstance(label, str) else f"value {label}"
-        if title and column.fits("v"):  # ESPHome sends volts, even where they are a whole number.
-            unit = "v"
-        if label.isprintable():
-            readings.append(Reading(label, column.usual, where, unit, kind if is_titled else None))
-    return readings
-
-
-def _columns(lines: Iterable[str], title: str) -> dict[int | str, Column]:
-    """By label or position, all that comes again and again."""
-    columns: dict[int | str, tuple[str, list[str]]] = {}
-    parsed = [line for line in map(parse_line, lines) if line]
-    shapes = Counter(line.shape for line in parsed)
-    often = max(shapes.values(), default=0) / 2
-    for line in (line for line in parsed if shapes[line.shape] > often - (often > 1) / 2):
-        for at, field in enumerate(line.fields[: 4 * MAX_INPUTS]):
-            by_label = line.find(field.label) and not field.label.isdecimal()
-            heading = f"{field.label or title} {field.unit}"
-            key = field.label if by_label else at + 1
-            columns.setdefault(key, (heading, []))[1].append(field.text)
-    sampled = {key: Column(*it, NOMINAL_SUPPLY_V) for key, it in columns.items()}
-    return {key: it for key, it in sampled.items() if not _counts_milliseconds(it.numbers)}
-
-
-def _counts_milliseconds(numbers: list[float]) -> bool:
-    return len(numbers) > 2 and all(b - a >= 50 for a, b in pairwise(numbers))
+    return [Device("gaswatch", serial.port, readings, SerialConfig(serial.port))]

@@ -78,9 +78,11 @@ class Folder:
         notify = self._notifying.notify
         return notify.urls_file == str(self.urls_file) or not (notify.urls or notify.urls_file)
 
-    def taken_inputs(self) -> set[tuple[str, str]]:
+    def taken_inputs(self) -> set[tuple[str, ...]]:
         inputs = (it for config in self._others.values() for it in config.sensors.inputs.values())
-        return {(it.topic or it.file or "", (it.place or "").lower()) for it in inputs}
+        return {
+            (it.topic or it.file or "", (it.place or "").lower(), it.sender or "") for it in inputs
+        }
 
     def user_of(self, port: str) -> str | None:
         for name, config in self._others.items():

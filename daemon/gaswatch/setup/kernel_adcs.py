@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from gaswatch.errors import UserError
-from gaswatch.setup.devices import Device, Reading
+from gaswatch.setup.devices import Device
+from gaswatch.setup.readings import Reading
 from gaswatch.sources import kernel_files
 
 IIO_DEVICES = Path("/sys/bus/iio/devices")

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from gaswatch.core.catalog import GAS_NAMES, LPG, METHANE, SENSOR_TYPES, sensor_type
 from gaswatch.errors import UserError
 from gaswatch.recordings.guess import free_name
-from gaswatch.setup.devices import Device, Reading
+from gaswatch.setup.devices import Device
+from gaswatch.setup.readings import Reading
 
 _FUELS = dict.fromkeys(("methane", "ch4", "natural"), METHANE)
 _FUELS |= dict.fromkeys(("lpg", "propane", "butane", "bottled"), LPG)

@@ -13,6 +13,7 @@ ESPHOME_DEFAULT_S, TASMOTA_DEFAULT_S = 60.0, 300.0
 
 _LONGEST_LEARNED_S = 600.0
 _GAPS = 5
+_ALIKE, _ENOUGH_ALIKE = 0.2, 3
 _LONGEST_PAUSE_S = HEATER_CYCLE_S + HEATER_CYCLE_SLACK_S
 
 
@@ -32,6 +33,8 @@ class Pace:
         self._interval_s = max(self.gap_s, FRAME_INTERVAL_S)
         self._learns, self._may_pause = configured_s is None, may_pause
         self._gaps: deque[float] = deque([self.gap_s] if stored else [], maxlen=_GAPS)
+        self.is_regular = configured_s is not None or stored is not None
+        """Its values come at a steady pace, and so not only when they change."""
         self._counted_at = self._resumed_at = self._cycled_at = -math.inf
 
     @property
@@ -54,6 +57,10 @@ class Pace:
             self._learn(now)
         self.heard_at, self.silent_at = now, now + SILENT_AFTER_INTERVALS * self.interval_s
 
+    def fall_silent(self, now: float) -> None:
+        """It is known to have stopped."""
+        self.silent_at = min(self.silent_at, now)
+
     def _learn(self, now: float) -> None:
         """By the median, since an outage is one long gap among short ones."""
         gap_s, gaps = now - self._counted_at, self._gaps
@@ -65,8 +72,19 @@ class Pace:
         if gap_s < math.inf:
             gaps.append(gap_s if gap_s < _LONGEST_LEARNED_S else _LONGEST_LEARNED_S)
             self.gap_s = sorted(gaps)[(len(gaps) - 1) // 2]
+            self._judge_regularity()
             if not 0.7 < self.gap_s / self._interval_s < 1.2:
                 self._interval_s = max(float(round(self.gap_s)), FRAME_INTERVAL_S)
+
+    def _judge_regularity(self) -> None:
+        """It stays as it is until enough gaps agree, or enough disagree."""
+        alike = 0
+        if self.gap_s < _LONGEST_LEARNED_S:
+            alike = sum([abs(gap_s / self.gap_s - 1) < _ALIKE for gap_s in self._gaps])
+        if alike >= _ENOUGH_ALIKE:
+            self.is_regular = True
+        elif len(self._gaps) >= _ENOUGH_ALIKE + 1:
+            self.is_regular = False
 
     def _look_for_pauses(self, now: float) -> None:
         """Two silences that end a heater cycle apart are the sketch's doing."""

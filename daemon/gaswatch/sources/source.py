@@ -78,6 +78,9 @@ class Source:
 
     def hear(self, topic: str, payload: bytes, retained: bool) -> None: ...
 
+    def lose_broker(self) -> None:
+        """Messages may be missed from now on."""
+
     def tick(self, now: float) -> None: ...
 
     def signal(self, signal: wire.Signal) -> None:

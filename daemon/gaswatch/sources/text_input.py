@@ -8,10 +8,12 @@ from collections.abc import Mapping
 from gaswatch.config.schema import SensorsConfig
 from gaswatch.core.catalog import sensor_type
 from gaswatch.core.frames import FRAME_INTERVAL_S, HEATER_CYCLE_S
-from gaswatch.formats.adcs import PER_VOLT, RAIL, Scaling
+from gaswatch.formats.adcs import COUNTS, ESP32, PER_VOLT, is_tasmota
+from gaswatch.formats.scaling import RAIL, OutOfRangeError, Scaling
 from gaswatch.formats.text_lines import Field
 from gaswatch.sources.kernel_files import Measurement
 from gaswatch.sources.pace import ESPHOME_DEFAULT_S, TASMOTA_DEFAULT_S, Pace
+from gaswatch.sources.picker import Picker
 from gaswatch.store.pace_file import StoredPace
 
 log = logging.getLogger(__name__)
@@ -19,6 +21,8 @@ log = logging.getLogger(__name__)
 _TOPS_V = {"line": [(3.29, 3.31)], "topic": [(3.29, 3.31), (3.08, 3.2)]}
 _PINNED_AFTER = 3
 _ENOUGH_OF_THE_SUPPLY = 0.9
+_MISFITS_FOR_A_FAULT = 2  # One may be a garbled line.
+_HIGH_SHARE = 0.5
 
 
 class TextInput:
@@ -37,7 +41,7 @@ class TextInput:
             adc_v=it.adc_v,
             node=bool(it.topic),
         )
-        self._share, self._top_v = scaling.share, scaling.top_v
+        self._scaling, self._top_v = scaling, scaling.top_v
         self.channel = scaling.channel(name)
         self.key = f"{name} {self.origin or 'serial'}"
         """Of its pace, which another node would not share."""
@@ -48,15 +52,40 @@ class TextInput:
             TASMOTA_DEFAULT_S if (it.topic or "").endswith("/SENSOR") else ESPHOME_DEFAULT_S,
             any(sensor_type(other.rpartition("_")[0]).cycles for other in sensors.inputs),
         )
+        self.picker = Picker(self.selector, it.sender, self.pace)
         self._per_volt = PER_VOLT.get(self._unit)
         self._other_label: str | None = None
         self._tops = [] if it.adc_v else _TOPS_V["topic" if it.topic else "line"]
         self._highest, self._repeats, self._was_pinned = 0.0, 0, False
+        self._last_share = 0.0
+        self._misfits_running = 0
+        self._misfit: str | None = None
+        """The latest number that did not fit the unit, in words."""
+        self._was_wrong = False
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """What is wrong with its latest numbers, by the kind of fault."""
+        problems = {}
+        if self._misfit and self._misfits_running >= _MISFITS_FOR_A_FAULT:
+            problems["unit"] = self._misfit
+        if self.picker.has_only_words:
+            problems["reworded"] = f"{self.name}'s number has given way to words about gas"
+        if senders := self.picker.mixed_senders:
+            problems["mixed"] = f"{self.name} is read in turn from devices {', '.join(senders)}"
+        return problems
 
     @property
     def notes(self) -> list[str]:
         """What the doctor should mention."""
         notes = []
+        if self._was_wrong and "unit" not in self.problems:
+            notes.append(f"{self._misfit}. Its numbers fit again, but the unit may be wrong.")
+        if self._may_be_raw_esp32():
+            notes.append(
+                f"{self.name} is read as a count that starts at 0 V. If it is from an ESP32's "
+                "analogRead, that reads gas several times too high: set its unit to esp32."
+            )
         if self._other_label:
             notes.append(
                 f"the board labels {self.name}'s number {self._other_label}, and it is read as "
@@ -77,22 +106,49 @@ class TextInput:
         return notes
 
     def value(self, given: Field | Measurement) -> float:
-        """NaN for a failed reading. Raises OutOfRangeError for a number of another unit."""
+        """NaN for a failed reading. A number above the unit's range is gas, and so the rail."""
         if isinstance(given, Measurement):
             number = given.value
             if given.top:
                 self._top_v = min(given.top, self.config.adc_v or given.top) * self.config.scale
-                return RAIL if given.is_at_top else self._share(number)
         else:
             number = given.number
             if given.unit and not _fits_unit(given.unit, self._unit):
                 self._other_label = given.unit
-        share = self._share(number)
-        if math.isnan(share):
-            return share
-        if self._per_volt and self._is_pinned(number / self._per_volt):
+        if isinstance(given, Measurement) and given.is_at_top:
+            share = RAIL
+        else:
+            share = self._share_of(number)
+        if not math.isnan(share):
+            self._last_share = share
+        return share
+
+    def _share_of(self, number: float) -> float:
+        try:
+            share = self._scaling.share(number)
+        except OutOfRangeError as error:
+            return self._take_misfit(number, str(error))
+        # 65535 marks a failed reading, but it is also where a wider ADC ends up in thick gas.
+        if self._last_share > _HIGH_SHARE and self._scaling.is_too_high(number):
+            return self._take_misfit(number, "is beyond its range")
+        self._misfits_running = 0
+        if self._per_volt and not math.isnan(share) and self._is_pinned(number / self._per_volt):
             return RAIL
         return share
+
+    def _take_misfit(self, number: float, why: str) -> float:
+        self._misfit = f"{self.name}'s unit is {self._unit}, but its number {number:g} {why}"
+        self._misfits_running += 1
+        if self._misfits_running == _MISFITS_FOR_A_FAULT and not self._was_wrong:
+            self._was_wrong = True
+            log.warning("%s. Correct the unit, or what the board sends.", self._misfit)
+        return RAIL if self._scaling.is_too_high(number) else math.nan
+
+    def _may_be_raw_esp32(self) -> bool:
+        it = self.config
+        if it.unit != "adc12" or it.file or is_tasmota(self.selector):
+            return False
+        return it.adc_v == ESP32.adc_v or (it.adc_v is None and it.scale > 1)
 
     def _is_pinned(self, volts: float) -> bool:
         """Whether it rests at the highest that it has read, just where a 3.3 V ADC ends."""
@@ -122,4 +178,4 @@ class TextInput:
 def _fits_unit(printed: str, unit: str) -> bool:
     """Whether a number that was printed with a unit, such as `V` or `ppm`, can be one of `unit`."""
     word = re.sub(r"olts?$|s$", "", printed.lower()).replace("ω", "ohm")
-    return unit.startswith({"k": "kohm", "count": "adc"}.get(word, word))
+    return unit in COUNTS if word == "count" else unit.startswith({"k": "kohm"}.get(word, word))

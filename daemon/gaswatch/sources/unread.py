@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gaswatch.formats.text_lines import parse_line
 
 _SHOWN_CHARS = 200
-_REMEDY = "Stop the detector, and run: gaswatch setup --redo NAME"
+REMEDY = "Stop the detector, and run: gaswatch setup --redo NAME"
 
 
 def is_noise(text: str) -> bool:
@@ -22,11 +22,11 @@ def shown(lines: Sequence[str]) -> str:
 
 def serial_advice(port: str, baud: int, lines: Sequence[str]) -> str:
     if is_noise("".join(lines)):
-        return f"{port} sends only noise at {baud} baud. {_REMEDY}"
+        return f"{port} sends only noise at {baud} baud. {REMEDY}"
     if any(line.startswith("$GW") for line in lines):
         return f"{port} runs gaswatch's own sketch. Remove serial.format from the config."
-    return f"{port} sends lines such as {shown(lines)}. {_REMEDY}"
+    return f"{port} sends lines such as {shown(lines)}. {REMEDY}"
 
 
 def topic_advice(topic: str, payloads: Sequence[str]) -> str:
-    return f"{topic} carries messages such as {shown(payloads)}. {_REMEDY}"
+    return f"{topic} carries messages such as {shown(payloads)}. {REMEDY}"

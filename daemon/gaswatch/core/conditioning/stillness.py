@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from gaswatch.core.conditioning.extremes import Extremes
 from gaswatch.core.frames import Channel
 
 _ENOUGH_SAMPLES = 30  # Noise of a count or more never repeats one value so often.
@@ -13,13 +14,17 @@ _PINNED_S = 3600.0  # An ESP32 is too noisy to hold one value for so long, unles
 # A quiet ADC rests on one count until the air has moved by one. Real room air took up to
 # 2,200 hours for each unit of log_g that a count is worth, so half a day for a typical MQ-4.
 _FROZEN_AFTER_S_PER_LOG_G = 4000 * 3600.0
+# Air that has just been stirred by gas or steam is far less steady: a quarter of an hour at most.
+_STIRRED_RESTS_S_PER_LOG_G = 40 * 3600.0
+_USUAL_FILTER = 0.01  # A source that sends only changes may well wait for one of 0.05 V.
+_LONGEST_HELD_S = 7 * 86400.0
 _REMEMBERED_SAMPLES = 4 * _ENOUGH_SAMPLES
 # Only noise turns back to a third value, as two in three of its samples do. A quiet ADC climbs, or
 # flickers between two values.
 _LIVELY_SHARE = 1 / 3
 
-End = Literal["floor", "ceiling"]
-"""Where an ADC's range may end."""
+End = Literal["floor", "ceiling", "plateau"]
+"""Where an ADC's range may end. A `plateau` is a highest value that has long stood too still."""
 
 
 class Stillness(Struct, gc=False):
@@ -35,17 +40,28 @@ class Stillness(Struct, gc=False):
     """How many came before this rest, up to as many as are remembered."""
     turn_share: float = 0.0
     """The share of those that turned back to a third value."""
+    extremes: Extremes = field(default_factory=Extremes)
 
     @property
     def has_rested(self) -> bool:
         return self.repeats >= _ENOUGH_SAMPLES
 
     def follow(self, raw: float, seconds: float, channel: Channel, *, held: bool) -> End | None:
-        """Take a value, and say whether it rests where its ADC may end."""
+        """Take a value, and say whether it rests where its ADC may end.
+
+        A `held` value is only the last one again, from a source that sends changes.
+        """
         older, newer = self.older, self.newer
         self.older, self.newer = newer, raw
+        self.extremes.follow(raw, newer, seconds)
         if raw == newer:
-            return self._rest(raw, seconds, channel)
+            end = self._rest(raw, seconds, channel, held=held)
+        else:
+            end = None
+            self._move(raw, older, newer)
+        return "floor" if self._is_on_floor(raw, channel) else end
+
+    def _move(self, raw: float, older: float | None, newer: float | None) -> None:
         if self.samples < _REMEMBERED_SAMPLES:
             self.samples = min(self.samples + self.repeats + 1, _REMEMBERED_SAMPLES)
         weight = 1 / self.samples
@@ -55,25 +71,54 @@ class Stillness(Struct, gc=False):
         self.rested_s, self.repeats = 0.0, 0
         if raw != self.stuck_at:
             self.stuck_at = None
-        return None
 
-    def _rest(self, raw: float, seconds: float, channel: Channel) -> End | None:
+    def _rest(self, raw: float, seconds: float, channel: Channel, *, held: bool) -> End | None:
         self.repeats += 1
         self.rested_s += seconds
-        if self.rested_s >= _STILL_S and channel.is_floor(raw):
-            return "floor"
-        on_ceiling = self.rested_s >= _LEAST_STILL_S and channel.may_be_ceiling(raw)
+        if self.rested_s < _LEAST_STILL_S:
+            return None
+        near_ceiling = channel.may_be_ceiling(raw)
         if self.repeats >= _ENOUGH_SAMPLES // 3:
-            pinned = on_ceiling and self.rested_s >= _PINNED_S
-            if pinned or self._noise_has_stopped() or self._is_frozen(raw, channel.adc_step):
+            pinned = near_ceiling and self.rested_s >= _PINNED_S and not held
+            if pinned or self._noise_has_stopped() or self._is_frozen(raw, channel, held=held):
                 self.stuck_at = raw
-        return "ceiling" if on_ceiling else None
+        if near_ceiling:
+            return "ceiling"
+        return self._top_end(raw, channel, held=held) if raw == self.extremes.highest else None
+
+    def _is_on_floor(self, raw: float, channel: Channel) -> bool:
+        if self.rested_s >= _STILL_S and channel.is_usual_floor(raw):
+            return True
+        # Noise lifts a value off its floor now and then, and a garbled one may lie below it.
+        is_mostly_lowest = raw == self.extremes.lowest and self.extremes.at_lowest_s >= _STILL_S
+        return (is_mostly_lowest or self.rested_s >= _PINNED_S) and channel.may_be_floor(raw)
+
+    def _top_end(self, raw: float, channel: Channel, *, held: bool) -> End | None:
+        """What it means that the value rests at the highest that it has had."""
+        if channel.may_be_top(raw):
+            return "ceiling"
+        if held or not channel.may_end_anywhere:
+            return None
+        step = max(channel.adc_step, self.extremes.finest_step or 0.0)
+        if self.extremes.was_cut_off(channel.adc_step):
+            return "ceiling"
+        rests_s = _STIRRED_RESTS_S_PER_LOG_G * _in_log_g(min(step, _USUAL_FILTER), raw)
+        return "plateau" if self.rested_s >= rests_s else None
 
     def _noise_has_stopped(self) -> bool:
         was_lively = self.samples >= _ENOUGH_SAMPLES and self.turn_share > _LIVELY_SHARE
         wait_s = _LEAST_STILL_S if self.has_rested else _STILL_S
         return was_lively and self.rested_s >= wait_s
 
-    def _is_frozen(self, raw: float, adc_step: float) -> bool:
-        one_count = adc_step / max(raw * (1 - raw), adc_step)
-        return self.rested_s > _FROZEN_AFTER_S_PER_LOG_G * one_count
+    def _is_frozen(self, raw: float, channel: Channel, *, held: bool) -> bool:
+        if not held:
+            return self.rested_s > _FROZEN_AFTER_S_PER_LOG_G * _in_log_g(channel.adc_step, raw)
+        step = max(channel.adc_step, self.extremes.finest_step or _USUAL_FILTER)
+        return self.rested_s > min(
+            _FROZEN_AFTER_S_PER_LOG_G * _in_log_g(step, raw), _LONGEST_HELD_S
+        )
+
+
+def _in_log_g(step: float, raw: float) -> float:
+    """What a step of the value is worth at `raw`."""
+    return step / max(raw * (1 - raw), step)

@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from gaswatch.core.catalog import CLEARLY_GAS
+from gaswatch.core.conditioning.clean_air import SAME_AIR
 from gaswatch.core.conditioning.despiker import Despiker
 from gaswatch.core.conditioning.health import WireFault
 from gaswatch.core.conditioning.heater_cycle import HeaterCycle
@@ -63,7 +64,7 @@ class Wire(Struct, gc=False):
         elif fraction >= RAIL_FRACTION:
             fault = "shorted" if self._is_shorted(sampling, before) else None
         else:
-            fault = self._fault_in_range(raw, sampling, channel)
+            fault = self._fault_in_range(raw, sampling, channel, before)
         # Our own sketch, which tells of its power, also tells what its heater does.
         if self.cycle and sampling.powered_s is None and fault not in UNREADABLE:
             log_g = self.cycle.level(log_g, sampling.seconds)
@@ -92,18 +93,26 @@ class Wire(Struct, gc=False):
         """Whether a value at the rail is a short, and not gas."""
         if self.sample and self.sample.fault == "shorted":
             return True
-        has_climbed = isinstance(before, Reading) and before.rise >= FAR_INTO_GAS
-        return sampling.rail_is_short and not has_climbed
+        return sampling.rail_is_short and _rise(before) < FAR_INTO_GAS
 
-    def _fault_in_range(self, raw: float, sampling: Sampling, channel: Channel) -> WireFault | None:
+    def _fault_in_range(
+        self, raw: float, sampling: Sampling, channel: Channel, before: Condition
+    ) -> WireFault | None:
         stillness = self.stillness
         end = stillness.follow(raw, sampling.seconds, channel, held=channel.name in sampling.held)
         if end == "floor":
             return "floor"
         if end == "ceiling" and sampling.some_peer_has_risen:
             stillness.stuck_at = raw
+        # Once a level stands, the owner has been told, and the gas may truly be that steady.
+        if end == "plateau" and not sampling.raised and _rise(before) >= SAME_AIR:
+            stillness.stuck_at = raw
         if self.despiker.noisy:
             return "noisy"
         if stillness.stuck_at is not None:
             return "stuck"
         return "spiky" if self.spikes.too_many and not sampling.can_despike else None
+
+
+def _rise(condition: Condition) -> float:
+    return condition.rise if isinstance(condition, Reading) else 0.0

@@ -1,0 +1,44 @@
+"""The lowest and the highest value that one wire has had, and how it came to rest there.
+
+An ADC's floor or top shows itself by a value that is never passed, and is met again and again.
+"""
+
+from msgspec import Struct
+
+_QUICK_COUNTS = 3  # A sensor slows to a count at a time before it stops.
+_MOST_FOR_A_SAMPLE_S = 40.0  # A slow source may meet its lowest value twice by chance.
+
+
+class Extremes(Struct, gc=False):
+    """Its values are shares of the supply, as they came."""
+
+    lowest: float | None = None
+    at_lowest_s: float = 0.0
+    """The time that it has lately spent there, less the time that it has spent above."""
+    highest: float | None = None
+    steps: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """The last three changes, of which the latest is last."""
+    finest_step: float | None = None
+
+    def follow(self, raw: float, before: float | None, seconds: float) -> None:
+        if self.lowest is None or raw < self.lowest:
+            self.lowest, self.at_lowest_s = raw, 0.0
+        elif raw == self.lowest:
+            self.at_lowest_s += min(seconds, _MOST_FOR_A_SAMPLE_S)
+        elif self.at_lowest_s:
+            self.at_lowest_s = max(self.at_lowest_s - seconds, 0.0)
+        if self.highest is None or raw > self.highest:
+            self.highest = raw
+        if before is not None and raw != before:
+            step = raw - before
+            self.steps = (self.steps[1], self.steps[2], step)
+            if self.finest_step is None or abs(step) < self.finest_step:
+                self.finest_step = abs(step)
+
+    def was_cut_off(self, adc_step: float) -> bool:
+        """Whether it was still climbing fast when it stopped. The last step may be cut short."""
+        first, second, last = self.steps
+        quick = _QUICK_COUNTS * adc_step
+        if last <= 0 or second <= 0:
+            return False
+        return last >= max(quick, second / 2) or (first > 0 and second >= max(quick, first / 2))
