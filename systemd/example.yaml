@@ -44,7 +44,7 @@ sensors:
   #maker:
   # The sensors, if they are not the usual six: such as {mq2_1: {from: A0}} with our sketch,
   # {mq2_1: {from: 1, unit: adc10}} for text, {mq2_1: {topic: TOPIC, unit: v, scale: 1.5}},
-  # or {mq2_1: {file: /sys/bus/iio/devices/iio:device0/in_voltage0_raw, scale: 1.5}}.
+  # or {mq2_1: {file: /sys/bus/spi/devices/spi0.0/iio:device*/in_voltage0_raw, scale: 1.5}}.
   #inputs: {}
   # For text, topics and files: the sensors' supply, and the seconds between readings. Default: learned.
   #supply_v: 5
@@ -99,7 +99,7 @@ climate:
   #temperature_key: temperature
   #humidity_topic:
   #humidity_key: humidity
-  # Or the kernel's files, such as /sys/bus/iio/devices/iio:device1/in_temp_input.
+  # Or the kernel's files, such as /sys/bus/i2c/devices/1-0076/iio:device*/in_temp_input.
   #temperature_file:
   #humidity_file:
   # Older values are ignored.

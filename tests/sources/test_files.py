@@ -73,17 +73,6 @@ def test_a_file_of_ones_own_is_read_as_it_was_saved_until_it_is_stale(tmp_path, 
         read_number(file)
 
 
-def test_devices_that_swap_numbers_are_followed_but_no_other_adc_stands_in(tmp_path):
-    named = iio_device(tmp_path, 0, **DHT22) / RAW
-    iio_device(tmp_path, 1, **ADS1115)
-    assert measure(named).value == 1.0
-    with pytest.raises(UserError):
-        measure(tmp_path / "iio:device2" / RAW)
-    iio_device(tmp_path, 2, **ADS1115)
-    with pytest.raises(UserError):
-        measure(named)
-
-
 @pytest.mark.parametrize(
     ("files", "expected"),
     [

@@ -17,6 +17,7 @@ from gaswatch.core.physics import RAIL_FRACTION
 from gaswatch.errors import UserError
 from gaswatch.formats.adcs import ADCS, Adc
 from gaswatch.formats.text_lines import parse_line
+from gaswatch.sources.kernel_devices import locate
 
 STALE_AFTER_S = 600.0
 
@@ -43,7 +44,11 @@ def is_kernels(path: Path) -> bool:
 
 def read_text(path: Path, stale_after_s: float = STALE_AFTER_S) -> str:
     """Raises UserError. A file whose writer has died would read as the same air for ever."""
-    with _explained(path), _renumbered(path).open("rb") as stream:
+    return _text_in(_located(path), stale_after_s)
+
+
+def _text_in(path: Path, stale_after_s: float = math.inf) -> str:
+    with _explained(path), path.open("rb") as stream:
         data, age_s = stream.read(_MOST_BYTES + 1), time.time() - os.fstat(stream.fileno()).st_mtime
     if len(data) > _MOST_BYTES:
         raise UserError(f"{path} holds more than {_MOST_BYTES:,} bytes. Is it the right file?")
@@ -57,7 +62,11 @@ def read_text(path: Path, stale_after_s: float = STALE_AFTER_S) -> str:
 
 
 def read_number(path: Path, stale_after_s: float = STALE_AFTER_S) -> float:
-    text = read_text(path, stale_after_s)
+    return _number_in(_located(path), stale_after_s)
+
+
+def _number_in(path: Path, stale_after_s: float = math.inf) -> float:
+    text = _text_in(path, stale_after_s)
     fields = parse_line(text).fields
     if len(fields) != 1 or math.isnan(fields[0].number):
         raise UserError(f"{path} holds {text[:40]!r}, not one number. Is it the right file?")
@@ -66,8 +75,12 @@ def read_number(path: Path, stale_after_s: float = STALE_AFTER_S) -> float:
 
 def measure(path: Path, adc_v: float | None = None) -> Measurement:
     """Of a `_raw` or an `_input` file. `adc_v` is the reference of a chip that gives no scale."""
-    path = _renumbered(path)
-    number = read_number(path)
+    return measure_at(_located(path), adc_v)
+
+
+def measure_at(path: Path, adc_v: float | None = None) -> Measurement:
+    """Measures the very file that is named, for a caller that has just found it."""
+    number = _number_in(path, STALE_AFTER_S)
     if path.name.endswith("_input"):
         return Measurement(number / 1000)
     scale = _attribute(path, "scale")
@@ -84,17 +97,18 @@ def measure(path: Path, adc_v: float | None = None) -> Measurement:
 
 
 def adc_of(raw: Path) -> Adc | None:
+    raw = _located(raw)
     return _chip(raw, _attribute(raw, "scale"))
 
 
-def chip_name(path: Path) -> str:
+def _chip_name(path: Path) -> str:
     with suppress(UserError):
-        return read_text(path.with_name("name"), stale_after_s=float("inf"))
+        return _text_in(path.with_name("name"))
     return ""
 
 
 def _chip(path: Path, scale: float | None) -> Adc | None:
-    name = chip_name(path)
+    name = _chip_name(path)
     if name in ("ads1015", "ads1115"):  # One driver serves both, and calls both ads1015.
         return ADCS["ads1015" if scale >= _FINEST_ADS1015_MV else "ads1115"] if scale else None
     return ADCS.get(_SAME_DRIVER.get(name[:5], ""))
@@ -106,20 +120,16 @@ def _attribute(raw: Path, name: str) -> float | None:
     for owner in (channel, re.sub(r"\d+", "", channel)):
         if (path := raw.with_name(f"{owner}_{name}")).exists():
             try:
-                return read_number(path, stale_after_s=float("inf"))
+                return _number_in(path)
             except UserError:
-                if name != "scale" or not chip_name(raw).startswith(tuple(_SAME_DRIVER)):
+                if name != "scale" or not _chip_name(raw).startswith(tuple(_SAME_DRIVER)):
                     raise
     return None
 
 
-def _renumbered(path: Path) -> Path:
-    """The kernel numbers its devices as they answer, so an ADC and a DHT22 may swap at a boot."""
+def _located(path: Path) -> Path:
     with _explained(path):
-        if path.parent.name.startswith("iio:device") and path.parent.exists() and not path.exists():
-            others = list(path.parent.parent.glob(f"iio:device*/{path.name}"))
-            return others[0] if len(others) == 1 else path
-    return path
+        return locate(path)
 
 
 @contextmanager
@@ -128,7 +138,7 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         remedies = {
-            errno.ENOENT: "Check the path, and the chip's dtoverlay line in config.txt",
+            errno.ENOENT: "Check the path, the chip's wires, and its dtoverlay line in config.txt",
             errno.EACCES: "Let the user gaswatch read it, outside /home and /tmp",
             errno.EISDIR: "Name a file in it, such as in_voltage0_raw",
             errno.EBUSY: "Stop the other program that uses the chip",
