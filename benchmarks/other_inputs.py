@@ -72,7 +72,8 @@ def files(folder, detectors):
     with Mosquitto(folder) as broker:
         configs = [folder / f"pi{number}.yaml" for number in range(detectors)]
         for number, path in enumerate(configs):
-            file = iio_device(folder, number, **ADS1115) / "in_voltage0_raw"
+            (chip := folder / f"chip{number}").mkdir()
+            file = iio_device(chip, number, **ADS1115) / "in_voltage0_raw"
             config = {
                 "name": path.stem,
                 "mqtt": {"host": "127.0.0.1", "port": broker.port},
