@@ -24,6 +24,7 @@ from gaswatch.install.options import installed_detectors, password_path, require
 from gaswatch.notify import settings
 from gaswatch.setup.devices import Device
 from gaswatch.sources import ports
+from gaswatch.sources.kernel_devices import identity
 from gaswatch.store import port_file
 
 SERIAL_LINKS = Path("/dev/serial")
@@ -80,7 +81,7 @@ class Folder:
 
     def taken_inputs(self) -> set[tuple[str, str]]:
         inputs = (it for config in self._others.values() for it in config.sensors.inputs.values())
-        return {(it.topic or it.file or "", (it.place or "").lower()) for it in inputs}
+        return {(it.topic or identity(it.file or ""), (it.place or "").lower()) for it in inputs}
 
     def user_of(self, port: str) -> str | None:
         for name, config in self._others.items():
