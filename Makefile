@@ -102,7 +102,7 @@ $(BIN)/pip:
 # Each "NAME>=VERSION" of pyproject.toml is pinned to that version.
 build/lowest/.ready: pyproject.toml
 	$(PYTHON) -m venv --clear build/lowest
-	grep -oE '[A-Za-z0-9_.-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > build/lowest/pins.txt
+	grep -oE '[A-Za-z0-9_.-]+>=[0-9][0-9a-z.]*' pyproject.toml | sed 's/>=/==/' > build/lowest/pins.txt
 	build/lowest/bin/pip install --quiet --prefer-binary --constraint build/lowest/pins.txt \
 		--editable '.[demo,dev,notify,train,web]'
 	@touch $@
