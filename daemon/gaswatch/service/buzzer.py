@@ -2,12 +2,12 @@
 
 import logging
 import time
-import warnings
 from threading import Event, Thread
-from typing import Any
 
+from gaswatch.errors import UserError
 from gaswatch.formats.wire import Signal
 from gaswatch.problem import Problem
+from gaswatch.service.output_pin import OutputPin, output_pin
 
 log = logging.getLogger(__name__)
 
@@ -59,22 +59,14 @@ class Buzzer:
     def _run(self) -> None:
         while not self._stopping.is_set():
             try:
-                import gpiozero  # Slow to import, and few detectors need it.
-
-                # It warns of each pin library that it passes over.
-                warnings.simplefilter("ignore", gpiozero.PinFactoryFallback)
-                with gpiozero.OutputDevice(self._gpio) as pin:
+                with output_pin(self._gpio, "the buzzer") as pin:
                     self.problem.clear()
                     self._play(pin)
-            except Exception as error:  # Each pin library has errors of its own.
-                self.problem.set(
-                    f"GPIO {self._gpio} cannot be used for the buzzer ({error}). Check that this "
-                    "is a Pi, that gaswatch is installed with its extra [pi], that the user is in "
-                    "the group gpio, and that no other program or detector has the pin."
-                )
+            except UserError as error:
+                self.problem.set(str(error))
                 self._stopping.wait(_RETRY_S)
 
-    def _play(self, pin: Any) -> None:
+    def _play(self, pin: OutputPin) -> None:
         while True:
             self._changed.clear()
             if self._stopping.is_set():
