@@ -20,7 +20,7 @@ from gaswatch.errors import UserError
 from gaswatch.formats.model_file import shipped_model
 from gaswatch.formats.payloads import topic
 from gaswatch.install.installation import UDEV_RULE
-from gaswatch.mqtt.connection import BrokerConnection, Listener
+from gaswatch.mqtt.connection import BrokerConnection, Listener, mdns_remedy
 from gaswatch.notify import settings
 from gaswatch.remedies import START_NOTIFIER
 from gaswatch.service.board_session import configured_model
@@ -90,6 +90,8 @@ def check_broker(config: Config, round_trip: bool) -> Finding:
     problem = None
     if not broker.tried.wait(_BROKER_TIMEOUT_S):
         problem = f"{where} does not answer as a broker. Check mqtt.host, mqtt.port and mqtt.tls."
+        if remedy := mdns_remedy(config.mqtt):  # A look-up can take longer than this to fail.
+            problem = f"{problem} {remedy}"
     elif round_trip and not broker.problem.text and not trip.returned.wait(_ROUND_TRIP_S):
         problem = (
             f"{where} takes the login, but does not deliver our messages. "

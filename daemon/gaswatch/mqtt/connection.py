@@ -24,6 +24,7 @@ from gaswatch.config.schema import MqttConfig
 from gaswatch.errors import UserError
 from gaswatch.files import read_password
 from gaswatch.problem import Problem
+from gaswatch.remedies import IN_CONTAINER
 
 log = logging.getLogger(__name__)
 
@@ -135,6 +136,9 @@ class BrokerConnection:
                 problem = self._refusal or self._why_closed()
             except ssl.SSLError as error:
                 problem = f"TLS with {self.where} failed ({error}). Check mqtt.ca_file and host."
+            except socket.gaierror as error:
+                remedy = mdns_remedy(self._config) or "Check the broker's name."
+                problem = f"cannot reach {self.where} ({error}). {remedy}"
             except Exception as error:  # Whatever it is, this thread must try again.
                 problem = f"cannot reach {self.where} ({error}). Check that it is running."
             if sock := client.socket():
@@ -263,6 +267,22 @@ class BrokerConnection:
         self, client: paho.Client, _data: object, message_id: int, reason: ReasonCode, _: object
     ) -> None:
         self._listener.acknowledged(client, message_id, str(reason) if reason.is_failure else None)
+
+
+def mdns_remedy(config: MqttConfig) -> str | None:
+    """Returns why the broker's name may not be found, if it is one that only mDNS knows."""
+    host, _ = config.address
+    if not host.lower().rstrip(".").endswith(".local"):
+        return None
+    if IN_CONTAINER:
+        return (
+            "A name that ends in .local is found by mDNS, which a container does not have. Give "
+            "the broker's IP address instead, or host.docker.internal if it is on this machine."
+        )
+    return (
+        "A name that ends in .local is found by mDNS. Check that the broker's machine is on and on "
+        "this network, and that libnss-mdns is installed here, or give its IP address instead."
+    )
 
 
 def _tls_context(config: MqttConfig) -> ssl.SSLContext:
