@@ -44,6 +44,8 @@ TIMES = {
         ("time", written("%y/%m/%d %H:%M:%S")),
         ("stamp", written("%Y%m%d%H%M%S")),
         ("Uhrzeit", written("%H:%M:%S")),
+        ("Aika", written("%H.%M.%S")),
+        ("Tid", written("%d.%m.%Y %H.%M.%S")),
         ("Time", written("%M:%S.4")),
         ("Time", written("%M:%S")),
     ],
@@ -193,7 +195,7 @@ def test_replay_says_what_time_it_took(replay, lines, options, taken):
         ("time_s,mq4_1_v,ch4_ppm 0,1,0 2,1,0 0,2,900", "name each run in a trial column"),
         ("date,time,mq4_1_v 13/05/2026,7:00,1 05/14/2026,7:00,1", "not in the order dmy"),
         ("time_ms;mq4_1_adc10 1.500;200 3.500;200", "thousands"),
-        ("date;time;mq4_1_v 13/05/2026;18.00.00;1", "is not a date and time"),
+        ("date;time;mq4_1_v 13/05/2026;18.61.00;1", "is not a date and time"),
         ("date;time;mq4_1_v 2026-05-13;18.00;1 2026-05-13;18.05;1", "nothing gives its unit"),
         ("time;mq4_1_v 2026-05-13T18.00;1 2026-05-13T18.05;1", "needs a colon"),
         ("time_s,state,ppm 0,on,12", "2 'state' ('on'), 3 'ppm' ('12'). Which is which?"),
@@ -205,6 +207,14 @@ def test_what_is_in_doubt_is_refused(replay, lines, cause):
     code, said = replay(lines.split())
     assert code == 2
     assert cause in said
+
+
+@pytest.mark.parametrize("form", ["{day};{clock}", "{clock};{day}"])
+def test_a_dotted_date_and_a_dotted_clock_are_told_apart_in_the_hint(replay, form):
+    rows = [form.format(day="14.05.25", clock=f"12.05.{10 + n}") + ";200" for n in range(5)]
+    code, said = replay([form.format(day="Pvm", clock="Aika") + ";MQ4", *rows], paste=True)
+    assert code == 0
+    assert "every 1 s, from 2025-05-14T12:05:10" in said
 
 
 def test_repeats_markers_and_a_restarted_sketch_do_not_stop_a_log(replay):

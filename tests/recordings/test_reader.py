@@ -17,19 +17,6 @@ CLEAN = "time_s,mq4_1_v,mq7_1_v,ch4_ppm\n0,1.25,0.5,0\n2,2.5,0.5,\n4.5,3.75,1,15
 EXPECTED = [(0, (0.25, 0.1), {"ch4": 0}), (2, (0.5, 0.1), {}), (4.5, (0.75, 0.2), {"ch4": 1500})]
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="run.csv", **options):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        with open_recording(path, ReadOptions(**options)) as recording:
-            rows = list(recording)
-            read.notes, read.layout = " ".join(recording.notes), recording.layout
-        return rows
-
-    return read
-
-
 def essentials(rows):
     return [(row.frame.time_s, row.frame.values, row.truth) for row in rows]
 

@@ -70,6 +70,11 @@ class Columns:
         self.lacks_sensors = not self.sensors or (bare and not self.mapped.keys() & self.units)
         """There are none, or some look like sensors and the user has not yet picked any."""
 
+    @property
+    def starts_with_name(self) -> bool:
+        """Whether a row's first cell may be any text, because no time or value is read from it."""
+        return 0 not in self.used or 0 in (self.named.get("trial"), self.named.get("group"))
+
     def key(self, position: int) -> str:
         """What `--map` calls a column, safe between a shell's single quotes."""
         title = self.titles[position]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from gaswatch.errors import UserError
 from gaswatch.formats.adcs import UNITS
 from gaswatch.recordings.columns import IGNORE, SENSOR, Columns, ReadOptions
+from gaswatch.recordings.dotted_clocks import has_clock, may_be_dates
 from gaswatch.recordings.guess import Column, free_name, likely_sensors
 from gaswatch.recordings.numbers import Numbers
 from gaswatch.recordings.times import COMPACT_DATE, SECONDS_IN, DateOrder, Times
@@ -61,11 +62,16 @@ def hint(columns: Columns, rows: Sequence[list[str]], options: ReadOptions) -> s
 def _time_places(columns: Columns, sample: Sequence[Column]) -> tuple[int | None, int | None]:
     """Of the time, and of a date that stands apart from it."""
     unknown, date = columns.unknown, columns.named.get("date")
-    places = [at for at in [*unknown, date] if at is not None and ":" in sample[at].usual]
+    places = [at for at in [*unknown, date] if at is not None and _has_times(sample[at])]
     places += [at for at in unknown if sample[at].counts_time(at == 0 and len(sample) > 1)]
     time = columns.time_at if columns.time else next(iter(places), None)
     days = [at for at in unknown if re.fullmatch(r"\d+([./-])\w+\1\d+", sample[at].usual)]
-    return time, days[0] if date is None and days and time not in days else date
+    days = [at for at in days if at != time]
+    return time, days[0] if date is None and days else date
+
+
+def _has_times(column: Column) -> bool:
+    return has_clock(column.usual) and not may_be_dates(column.cells)
 
 
 def _time_name(

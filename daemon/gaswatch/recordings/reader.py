@@ -18,10 +18,12 @@ from gaswatch.errors import UserError
 from gaswatch.formats.text_lines import MAX_LINE_CHARS
 from gaswatch.recordings import checkpoints
 from gaswatch.recordings.columns import Columns, ReadOptions
+from gaswatch.recordings.comments import Comments
+from gaswatch.recordings.dotted_clocks import may_be_dates
 from gaswatch.recordings.guess import Column
 from gaswatch.recordings.hints import hint
 from gaswatch.recordings.row_parser import row_parser
-from gaswatch.recordings.tables import NumberedLine, read_table
+from gaswatch.recordings.tables import SAMPLE_LINES, NumberedLine, read_table
 from gaswatch.recordings.times import SECONDS_IN, UnclearTimeError
 
 # A garbled row comes alone. A run of them is a wrong unit or format, and skipping could hide gas.
@@ -47,20 +49,26 @@ class Recording:
         self._skipped, self._first_skip, self._banners, self._gaps = 0, "", 0, 0
         self._steps: deque[str] = deque(maxlen=_STEPS_SHOWN)
         self._recent: deque[list[str]] = deque(maxlen=MAX_REPEATED_ROWS + 1)
-        table, sample, rest = read_table(self._filled(stream), options.mapping)
+        self._comments: Comments | None = None  # The sample keeps them: one may be the header.
+        rest = self._filled(stream)
+        sample = list(islice(rest, SAMPLE_LINES))
+        self._comments = Comments([line for _, line in sample])
+        table, sample = read_table(sample, rest, self._comments, options.mapping)
         if table is None or any("\0" in title for title in table.titles):
             raise UserError(
                 f"{path}: no header such as time_s,mq4_1_v,mq7_1_v, and no lines of numbers. "
                 "Save it as CSV in UTF-8, with a name ending in .gz if it is compressed."
             )
         self._table, self._line_number = table, max(table.header_line, 1)
-        sample = [line for line in sample if line[0] > table.header_line]
-        self._lines = chain(sample, rest)
         try:
             self._columns = Columns(table.titles, options.mapping, table.has_truth, table.stamped)
             self.layout, self._parse = row_parser(table, self._columns, options)
         except UserError as error:
             raise self._error(str(error)) from None
+        self._comments.may_number_rows = self._columns.starts_with_name
+        sample = [line for line in sample if line[0] > table.header_line]
+        sample = [line for line in sample if not self._passes_over(line[1])]
+        self._lines = chain(sample, rest)
         self.gases = tuple(self._columns.truths)
         self._check_columns(sample)
 
@@ -157,12 +165,20 @@ class Recording:
                 number += 1
                 if len(line) > MAX_LINE_CHARS:
                     raise self._error(f"longer than {MAX_LINE_CHARS:,} characters", number)
+                if "#" in line and self._passes_over(line):
+                    continue
                 if line.lstrip(' \t\n,;|"\x1a'):
                     self._unended_line = 0 if line[-1] == "\n" else number
                     yield number, line.rstrip("\n")
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
             problem = f"the gzip data is damaged ({error}). Copy it again"
             raise self._error(problem, max(number, 1)) from None
+
+    def _passes_over(self, line: str) -> bool:
+        """Says whether the line is a comment, and counts it if so."""
+        is_comment = self._comments is not None and self._comments.is_comment(line)
+        self._banners += is_comment
+        return is_comment
 
     def _check_columns(self, sample: list[NumberedLine]) -> None:
         columns, at = self._columns, self._columns.time_at
@@ -171,10 +187,20 @@ class Recording:
         if at is None and not self._options.interval_s:
             raise self._with_hint("no time_s or time column")
         if columns.time in SECONDS_IN and at in columns.mapped:
-            rows = self._table.rows(sample, [at], [at])
-            cells = [row[at] for _, row in rows if isinstance(row, list)]
+            cells = self._cells(sample, at)
             if cells and Column(columns.titles[at], cells).time_unit() not in (None, columns.time):
                 raise self._with_hint(f"{columns.title(at)} does not look like {columns.time}")
+        is_alone = columns.time in ("time", None) and "date" not in columns.named
+        if at is not None and is_alone and may_be_dates(cells := self._cells(sample, at)):
+            raise self._error(
+                f"{columns.title(at)} {cells[0].strip()!r} could be a date or a time of day. "
+                "Save each row's time with colons, such as 14:05:25"
+            )
+
+    def _cells(self, sample: list[NumberedLine], at: int) -> list[str]:
+        """Returns one column of the sample."""
+        rows = self._table.rows(sample, self._columns.used, list(self._columns.units))
+        return [row[at] for _, row in rows if isinstance(row, list)]
 
     def _skip(self, cause: str) -> None:
         self._skipped += 1

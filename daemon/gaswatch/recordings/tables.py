@@ -8,14 +8,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, groupby, islice
+from itertools import dropwhile, groupby
 
 from gaswatch.formats.text_lines import Line, normalise, parse_line, split_stamp, split_unit
 from gaswatch.recordings.columns import MAX_COLUMNS, SENSOR, is_column_name
+from gaswatch.recordings.comments import Comments
 from gaswatch.recordings.numbers import numbers_in
 from gaswatch.recordings.times import TIME_NAMES
 
 MAX_TITLE_LINES = 100
+SAMPLE_LINES = 2 * MAX_TITLE_LINES
 _DELIMITERS = ";\t|, "
 _BLANKS_OUTSIDE_DATES = re.compile(r"\s+(?![\s]|[0-9]{1,2}:[0-9]{2}|[AP]M\b)")
 # Between blanks, any sentence could pass for a header.
@@ -119,14 +121,17 @@ class _Labelled(Table):
 
 
 def read_table(
-    lines: Iterator[NumberedLine], mapping: Mapping[str, str]
-) -> tuple[Table | None, list[NumberedLine], Iterator[NumberedLine]]:
-    """The kind of table, if the first lines hold any values; those lines; and the rest."""
-    sample = list(islice(lines, 2 * MAX_TITLE_LINES))
+    sample: list[NumberedLine], rest: _Lines, comments: Comments, mapping: Mapping[str, str]
+) -> tuple[Table | None, list[NumberedLine]]:
+    """Returns the kind of table, if the sample holds any values, and the lines read so far.
+
+    Those are the sample, unless the file is an export, which must be read to its end.
+    """
     if not (export := list(dropwhile(lambda line: not _EXPORT.match(line[1]), sample))):
-        return _find_table(sample, mapping), sample, lines
-    table, rows = _entities_as_columns([*export, *lines], mapping)
-    return table, rows, iter(())
+        return _find_table(sample, comments, mapping), sample
+    header, *below = export
+    changes = [line for line in below if not comments.is_comment(line[1])]
+    return _entities_as_columns([header, *changes, *rest], mapping)
 
 
 def _entities_as_columns(
@@ -154,7 +159,11 @@ def _entities_as_columns(
     return table, merged
 
 
-def _find_table(sample: Sequence[NumberedLine], mapping: Mapping[str, str]) -> Table | None:
+def _find_table(
+    sample: Sequence[NumberedLine], comments: Comments, mapping: Mapping[str, str]
+) -> Table | None:
+    remarks = {number: split_stamp(line)[1] for number, line in sample if comments.is_comment(line)}
+    sample = [(number, line) for number, line in sample if number not in remarks]
     lines = [(number, split_stamp(line)[1]) for number, line in sample]
     # A table that is drawn with bars has one in front of its first cell.
     border = "|" * all(line.startswith("|") for _, line in lines if line.count("|") > 1)
@@ -165,7 +174,8 @@ def _find_table(sample: Sequence[NumberedLine], mapping: Mapping[str, str]) -> T
     def names(titles: list[str]) -> list[str]:
         return [renamed.get(name, name) for name in map(normalise, titles)]
 
-    heads = [(number, line) for number, line in lines if number <= MAX_TITLE_LINES]
+    # NumPy writes its header as a comment, so one may serve where no other line does.
+    heads = [line for line in (*lines, *remarks.items()) if line[0] <= MAX_TITLE_LINES]
     for number, line in heads:
         for mark in _DELIMITERS[:-1]:
             found = names(titles := _titles(line, mark)) if mark in line else []
@@ -189,13 +199,13 @@ def _find_table(sample: Sequence[NumberedLine], mapping: Mapping[str, str]) -> T
     first, cells = next((number, cells) for number, cells in rows if len(cells) == width)
     filled = max(at for at, cell in enumerate(cells) if cell.strip())
     headers = [
-        (sum(map(is_column_name, names(titles))), number, titles)
+        (sum(map(is_column_name, names(titles))), number not in remarks, number, titles)
         for number, line in heads
         if number < first and (titles := _titles(line, mark))
         if filled < len(titles) <= width or any(map(SENSOR.fullmatch, names(titles)))
         if mark != " " or _HEADER_WORD.search(" ".join(names(titles)))
     ]
-    _, number, titles = max(headers, default=(0, first - 1, [""] * width))
+    _, _, number, titles = max(headers, default=(0, True, first - 1, [""] * width))
     return Table(titles, stamped, mark, number, border)
 
 

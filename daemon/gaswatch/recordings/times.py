@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from gaswatch.errors import UserError
+from gaswatch.recordings.dotted_clocks import HAS_DATE, with_colons
 from gaswatch.recordings.numbers import Numbers
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -30,7 +31,6 @@ COMPACT_DATE = "20[0-9]{12}"
 _EXCEL_1970_S = 25_569 * DAY_S
 _CLOCK = re.compile(r"([0-9]{1,4}):([0-5]?[0-9])(?::([0-5]?[0-9]))?([.,][0-9]+|:[0-9]{3})?")
 _DAY_AND_MONTH = re.compile(r"\b(?<![./:-])([0-9]{1,2})([./-])([0-9]{1,2})\2([0-9]{2,4})\b")
-_HAS_DATE = re.compile(r"[0-9][./-][0-9]+[./-][0-9]|[0-9]{8}|[a-z]{3}.*[0-9]{4}|-[a-z]{3}-", re.I)
 _MINUTES_AND_FRACTION = re.compile(r"[ T][0-9]{1,2}:[0-9]{2}[.,][0-9]")
 _NO_DATE = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -69,16 +69,21 @@ class Times:
     def _written(self, text: str, date: str) -> float:
         if text[4:17:3] in ("--T::", "-- ::"):  # ISO 8601, the usual case, needs no checks.
             return self._moment(text)
+        if "." in text and text.count(":") < 2:
+            text = with_colons(text)
         if re.fullmatch(COMPACT_DATE, text):
             return self._moment(f"{text[:8]}T{text[8:]}")
         if re.fullmatch(r"[0-9]*[.,]?[0-9]+([eE]\+?[0-9]+)?", text):
             raise UnclearTimeError("is a number, and nothing gives its unit")
-        if _HAS_DATE.search(text):
+        if HAS_DATE.search(text):
             return self._moment(text)
         if re.fullmatch(r"[0-9]{5}([.,][0-9]*)?", date):
             raise UnclearTimeError(f"has the number {date} for its date. Save that column as dates")
         if date and self._name != "time_mm_ss":
-            return self._moment(f"{re.split(r'[ T]0?0:00', date)[0]} {text}")
+            return self._moment(f"{re.split(r'[ T]0?0[:.]00', date)[0]} {text}")
+        return self._without_date(text)
+
+    def _without_date(self, text: str) -> float:
         clock = _CLOCK.fullmatch(text)
         if not clock:
             return self._unwrap(self._moment(text), DAY_S)
@@ -115,10 +120,10 @@ class Times:
     def _other_spelling(self, text: str) -> datetime:
         from dateutil import parser  # Slow to import, and seldom needed.
 
-        numeric = _DAY_AND_MONTH.search(text)
-        order = self._order_of(*numeric.groups()) if numeric else None
-        with suppress(ValueError, OverflowError):
-            if re.search("[0-9]:[0-9]", text):
+        if re.search("[0-9]:[0-9]", text):  # A garbled time must not pass for a date.
+            numeric = _DAY_AND_MONTH.search(text)
+            order = self._order_of(*numeric.groups()) if numeric else None
+            with suppress(ValueError, OverflowError):
                 return parser.parse(
                     text,
                     dayfirst=order == "dmy",
