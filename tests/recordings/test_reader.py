@@ -80,6 +80,15 @@ def test_units(read, unit, value, options):
     assert row.frame.values == pytest.approx((0.25,))
 
 
+@pytest.mark.parametrize(
+    ("unit", "cells", "share"),
+    [("v", ["1.250"], 0.25), ("mv", ["812.500", "1.250"], 0.00025), ("mv", ["1250.000"], 0.25)],
+)
+def test_a_point_that_cannot_part_thousands_is_a_decimal_mark(read, unit, cells, share):
+    rows = "".join(f"{second};{cell}\n" for second, cell in enumerate(cells))
+    assert read(f"time_s;mq4_1_{unit}\n{rows}")[-1].frame.values == pytest.approx((share,))
+
+
 def test_a_number_that_is_cut_short_is_skipped_aloud(read):
     assert len(read("time_s,mq4_1_kohm\n0,35.2\n60,3")) == 1
     assert "cut off" in read.notes
@@ -131,6 +140,8 @@ def test_other_column_names_are_mapped_as_the_error_shows(read):
         ("time_s,mq4_1_v\n0,1,25\n2,1,25\n4,1,25\n", "3 values where the header has 2"),
         ('time_s,mq4_1_v\n"1,200",1\n', "thousands"),
         ("time_s;mq4_1_v\n0;1,5\n1.200;1,5\n", "line 3.*thousands"),
+        ("time_s;mq4_1_mv\n0;800\n2;3.900\n", "line 3.*thousands"),
+        ("time_s\tmq4_1_ohm\n0\t12.500 ohm\n", "line 2.*thousands"),
         ("time_s,mq4_1_v\n10,1\n8,1\n", "line 3: time runs backward"),
         ("trial,time_s,mq4_1_v\na,0,1\nb,0,1\na,2,1\n", "line 4.*Sort by trial"),
         ("time,mq4_1_v\n03/04/2026 10:00,1\n", "--date-order"),

@@ -42,7 +42,7 @@ def row_parser(
         add_check(named["format_version"], FORMAT_VERSION, FORMAT_VERSION)
     date_at, trial_at, group_at = map(named.get, ("date", "trial", "group"))
     numbers, ticks, memory_at = Numbers(table.delimiter), count(), named.get(checkpoints.COLUMN)
-    quick = float if table.delimiter == "," else numbers.read
+    readers = [(numbers.reader_for(columns.units.get(it[0])), *it) for it in checks]
     times = Times(columns.time or "time", numbers, options.date_order).read
 
     def parse(cells: list[str]) -> Row:
@@ -53,7 +53,7 @@ def row_parser(
             else:
                 date = "" if date_at is None else cells[date_at]
                 time_s, wall_time = times(cells[at := time_at], date)
-            for at, low, high, full, check in checks:
+            for quick, at, low, high, full, check in readers:
                 try:
                     number = quick(cells[at] or "nan")
                 except ValueError:
