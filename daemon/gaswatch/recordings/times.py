@@ -30,6 +30,8 @@ COMPACT_DATE = "20[0-9]{12}"
 
 _EXCEL_1970_S = 25_569 * DAY_S
 _CLOCK = re.compile(r"([0-9]{1,4}):([0-5]?[0-9])(?::([0-5]?[0-9]))?([.,][0-9]+|:[0-9]{3})?")
+_COMPACT_DATE = re.compile(COMPACT_DATE)
+_NUMBER = re.compile(r"[0-9]*[.,]?[0-9]+([eE]\+?[0-9]+)?")
 _DAY_AND_MONTH = re.compile(r"\b(?<![./:-])([0-9]{1,2})([./-])([0-9]{1,2})\2([0-9]{2,4})\b")
 _MINUTES_AND_FRACTION = re.compile(r"[ T][0-9]{1,2}:[0-9]{2}[.,][0-9]")
 _NO_DATE = datetime(1970, 1, 1, tzinfo=UTC)
@@ -71,9 +73,9 @@ class Times:
             return self._moment(text)
         if "." in text and text.count(":") < 2:
             text = with_colons(text)
-        if re.fullmatch(COMPACT_DATE, text):
+        if _COMPACT_DATE.fullmatch(text):
             return self._moment(f"{text[:8]}T{text[8:]}")
-        if re.fullmatch(r"[0-9]*[.,]?[0-9]+([eE]\+?[0-9]+)?", text):
+        if _NUMBER.fullmatch(text):
             raise UnclearTimeError("is a number, and nothing gives its unit")
         if HAS_DATE.search(text):
             return self._moment(text)
