@@ -4,6 +4,7 @@ import logging
 import math
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from gaswatch.config.schema import SensorsConfig
 from gaswatch.core.catalog import sensor_type
@@ -11,6 +12,7 @@ from gaswatch.core.frames import FRAME_INTERVAL_S, HEATER_CYCLE_S
 from gaswatch.formats.adcs import COUNTS, ESP32, PER_VOLT, is_tasmota
 from gaswatch.formats.scaling import RAIL, OutOfRangeError, Scaling
 from gaswatch.formats.text_lines import Field
+from gaswatch.sources import kernel_devices
 from gaswatch.sources.kernel_files import Measurement
 from gaswatch.sources.pace import ESPHOME_DEFAULT_S, TASMOTA_DEFAULT_S, Pace
 from gaswatch.sources.picker import Picker
@@ -81,6 +83,8 @@ class TextInput:
         notes = []
         if self._was_wrong and "unit" not in self.problems:
             notes.append(f"{self._misfit}. Its numbers fit again, but the unit may be wrong.")
+        if self.config.file and (advice := kernel_devices.advice(Path(self.config.file))):
+            notes.append(advice)
         if self._may_be_raw_esp32():
             notes.append(
                 f"{self.name} is read as a count that starts at 0 V. If it is from an ESP32's "
