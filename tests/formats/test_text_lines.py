@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gaswatch.formats.adcs import UNITS, OutOfRangeError, Scaling
+from gaswatch.formats.adcs import UNITS
+from gaswatch.formats.scaling import OutOfRangeError, Scaling
 from gaswatch.formats.text_lines import parse_line
 
 
@@ -73,6 +74,9 @@ def test_values_by_position(line):
             0.41,
         ),
         ("MQ4: 312.", "MQ4", 312),
+        ("All is well!312.00", "All is well", 312),
+        ("Too much smoke! 912", "Too much smoke", 912),
+        ("gas value312", "gas value", 312),
         ('{"id": "shed", "gas": {"a0": 312, "a1": "208"}}', "gas.a1", 208),
         ('12:00:01 tele/shed/SENSOR = {"ANALOG":{"A0":312}}', "ANALOG.A0", 312),
         ('{"t": nan, "adc": [312, 208]}', "adc.1", 208),
@@ -92,6 +96,9 @@ def test_values_by_label(line, label, value):
         "Warming up for 20 seconds...",
         "MQ-4 warming up 20",
         "Countdown 19",
+        "Warming up...19",
+        "Board ESP8266",
+        "sensor12",
         "2 sensors found",
         "Gas monitor v1.2",
         "IP address: 192.168.1.20",
@@ -191,7 +198,7 @@ def test_the_linear_range_gives_what_share_does(unit, label, scale, adc_v, place
         number = low + place * (high - low)
         assert scaling.share(number) == number / full
     else:
-        assert unit.endswith("ohm")
+        assert unit in ("ohm", "kohm", "esp32")
 
 
 def test_a_channel_knows_its_adc():

@@ -187,13 +187,18 @@ def test_what_is_written_reads_back_with_labels_kept_as_text(read):
 
 @pytest.mark.parametrize(
     ("title", "name", "floor", "above"),
-    [("mq2_1_v", "mq2_1_v", 0.142, 0.14), ("ANALOG.A1", "mq2_1_adc12", 176, 178)],
+    [
+        ("mq2_1_v", "mq2_1_v", 0.142, 0.14),
+        ("mq2_1_v", "mq2_1_v", 0.134, 0.137),  # The second is 28 counts of an Uno.
+        ("ANALOG.A1", "mq2_1_adc12", 165, 240),
+        ("mq2_1_esp32", "mq2_1_esp32", 0, 30),
+    ],
 )
 def test_a_log_knows_an_esp32s_floor(tmp_path, title, name, floor, above):
     (tmp_path / "log").write_text(f"time_s,{title}\n0,{floor}\n2,{above}\n")
     with open_recording(tmp_path / "log", ReadOptions(mapping={title: name})) as recording:
         (channel,) = recording.layout.channels
-        assert [channel.is_floor(row.frame.values[0]) for row in recording] == [True, False]
+        assert [channel.may_be_floor(row.frame.values[0]) for row in recording] == [True, False]
 
 
 def test_tasmotas_pinned_count_is_over_range_in_a_log_too(tmp_path):

@@ -14,8 +14,11 @@ from gaswatch.cli import setup
 from gaswatch.config.schema import SensorsConfig, SerialConfig
 from gaswatch.errors import UserError
 from gaswatch.formats.text_lines import parse_line
+from gaswatch.setup.announcements import Announcements
 from gaswatch.setup.boards import Board, boards_for
-from gaswatch.setup.devices import Reading, on_port, on_topics
+from gaswatch.setup.devices import on_port
+from gaswatch.setup.nodes import on_topics
+from gaswatch.setup.readings import Reading
 from gaswatch.setup.search import NODE_TOPICS
 from gaswatch.setup.sensors import evident_types, read_sensors
 from gaswatch.sources.text_input import TextInput
@@ -23,6 +26,10 @@ from tests.support.doc_examples import DOCS, example
 
 SERIAL = SerialConfig("/dev/a", 9600, "text")
 THREE = [Reading(label, "1", {"from": label}) for label in "abc"]
+
+
+def nodes(messages, *, named):
+    return on_topics(messages, Announcements(), named=named).devices
 
 
 def volts(device, key, lines):
@@ -41,8 +48,12 @@ def volts(device, key, lines):
     ("lines", "key", "expected", "types"),
     [
         (["256,512"], "uno", [1.25, 2.5], ""),
-        (["256"], "sketch-esp32", [0.309], ""),
-        (["2048"], "sketch-esp32", [2.475], ""),
+        (["256"], "sketch-esp32", [0.522], ""),
+        (["2048"], "sketch-esp32", [2.689], ""),
+        (["2048"], "sketch-12-bit", [2.475], ""),
+        (["512"], "sketch-esp32-mv", [0.768], ""),
+        (["MQ2 raw: 16384"], "pico", [1.238], "mq2"),
+        (["4096"], "uno-r4", [1.25], ""),
         (["256"], "sketch-esp8266", [1.25], ""),
         (["MQ-2: 256", "MQ135 = 512"], "uno", [1.25, 2.5], "mq2 mq135"),
         (['{"gas": {"a0": 1.25}, "temp": 21.5}'], "direct", [1.25], ""),
@@ -51,7 +62,7 @@ def volts(device, key, lines):
     ],
 )
 def test_a_sketchs_lines(lines, key, expected, types):
-    device = on_port(SERIAL, ["Ro = 9.8", *lines * 3])
+    (device,) = on_port(SERIAL, ["Ro = 9.8", *lines * 3]).devices
     assert (expected, evident_types(device)) == (volts(device, key, lines), types)
 
 
@@ -62,10 +73,12 @@ def test_a_sketchs_lines(lines, key, expected, types):
         ("shed/sensor/pin/state", "0.25", "esp8266", 1.25),
         ("tele/shed/SENSOR", '{"ANALOG":{"A0":256},"DS":{"Temp":2.5}}', "tasmota-esp8266", 1.25),
         ("shed/tele/SENSOR", '{"ANALOG":{"A2":819}}', "tasmota-esp32", 0.99),
+        ("shed/tele/SENSOR", '{"ANALOG":{"A2":819}}', "tasmota-esp32-old", 1.203),
+        ("tele/shed/SENSOR", '{"ADS1115-49":{"A0":4000}}', "tasmota-ads1115", 0.75),
     ],
 )
 def test_a_nodes_messages(topic, payload, key, expected):
-    (device,) = on_topics({topic: [payload]}, named=False)
+    (device,) = nodes({topic: [payload]}, named=False)
     assert (device.place, [expected]) == ("shed", volts(device, key, [payload]))
 
 
@@ -76,14 +89,14 @@ def test_what_is_no_sensors_voltage_is_not_offered_unless_its_topic_is_named():
         "a/sensor/mq2/state": ["nan"],
         "tele/plug/SENSOR": ['{"ENERGY":{"Voltage":230,"Current":0.2}}'],
     }
-    assert on_topics(others, named=False) == []
-    (device,) = on_topics({"shed/mq": ["256"]}, named=True)
+    assert nodes(others, named=False) == []
+    (device,) = nodes({"shed/mq": ["256"]}, named=True)
     assert volts(device, "uno", ["256"]) == [1.25]
 
 
 @given(st.lists(st.text(max_size=30) | st.text("0123456789,.:= MQ", max_size=30), min_size=1))
 def test_any_lines_give_a_valid_config_or_none_and_reach_no_terminal(lines):
-    for device in filter(None, [on_port(SERIAL, lines), *on_topics({"a": lines}, named=True)]):
+    for device in [*on_port(SERIAL, lines).devices, *nodes({"a": lines}, named=True)]:
         for board in boards_for(device):
             inputs = {f"mq2_{n}": board.input_for(it, None) for n, it in enumerate(device.readings)}
             msgspec.convert({"inputs": inputs}, SensorsConfig)
@@ -129,7 +142,7 @@ def test_the_manuals_node_and_the_example_are_found():
     assert shown.items() <= whole["sensor"][0].items()
     topic = f"{whole['esphome']['name']}/sensor/{shown['name']}/state"
     assert any(topic_matches_sub(it, topic) for it in NODE_TOPICS)
-    (device,) = on_topics({topic: ["0.412"]}, named=False)
+    (device,) = nodes({topic: ["0.412"]}, named=False)
     assert (device.place, evident_types(device)) == (whole["substitutions"]["detector"], "mq2")
 
 

@@ -26,9 +26,10 @@ from tests.support.waiting import wait_until
 PASSWORD = "pass wörd #1"
 PRETEND = Path(__file__).parents[1] / "support/pretend_machine.py"
 ESPHOME, TASMOTA = "garage/sensor/mq2/state", "tele/cellar/SENSOR"
+NODES = "garage", "cellar"
 ANSWERS = {
-    "garage": ("garage: ESP32 with ESPHome, at an attenuation of 12", Pick("MQ-2, for LPG")),
-    "cellar": ("cellar: ESP32 with Tasmota", Pick("MQ-5, for methane")),
+    "garage": ("ESP32 with ESPHome, at an attenuation of 12", Pick("MQ-2, for LPG")),
+    "cellar": ("ESP32 with Tasmota 13.2", Pick("MQ-5, for methane")),
     "own": ("Arduino Uno or Nano, 1 kΩ", "MQ-4, mq7 methane"),
     "pi": ("ADS1115", "- mq2 lpg"),
     "ours": ("gaswatch's sketch", ""),
@@ -75,12 +76,13 @@ def home(tmp_path_factory):
             answers = [
                 ("Which MQTT broker?", it.broker),
                 ("password", PASSWORD),
+                *[("Which node", Pick(name))] * (name in NODES),
                 ("Which board", Pick(board)),
                 ("Which sensor", sensors),
                 ("means nowhere", it.phone.url),
                 ("as a service?", "n"),
             ]
-            naming = [] if name in ("garage", "cellar") else ["--name", name]
+            naming = [] if name in NODES else ["--name", name]
             return converse(on(it.roots[name], "setup", *naming), answers)
 
         with ThreadPoolExecutor(len(ANSWERS)) as pool:
@@ -92,9 +94,10 @@ def home(tmp_path_factory):
 @pytest.mark.parametrize("name", ANSWERS)
 def test_six_questions_give_a_short_config_a_test_and_no_secret(home, name):
     code, shown, questions = home.talks[name]
-    assert (code, questions) == (0, 6), shown
+    assert (code, questions) == (0, 6 + (name in NODES)), shown  # The broker has two nodes.
     assert "ok   gases" in shown
     assert "battery" not in shown
+    assert "300 s" not in shown
     assert f"Test from gaswatch on {name}" in home.phone.titles()
     config = home.configs[name].read_text()
     assert len(config.splitlines()) < 25
@@ -107,10 +110,14 @@ def test_six_questions_give_a_short_config_a_test_and_no_secret(home, name):
 def test_known_boards_bring_their_divider_and_their_ends(home):
     configs = {name: load_config(path) for name, path in home.configs.items()}
     esp32 = {"scale": 1.5, "adc_v": 3.3}
+    garage, cellar = {"online_topic": "garage/status"}, {"online_topic": "tele/cellar/LWT"}
     channel = str(home.roots["pi"] / "iio/iio:device1/in_voltage1_raw")
     assert {name: (it.sensors.fuel, it.sensors.inputs) for name, it in configs.items()} == {
-        "garage": ("lpg", {"mq2_1": InputConfig(None, ESPHOME, unit="v", **esp32)}),
-        "cellar": ("ch4", {"mq5_1": InputConfig("ANALOG.A1", TASMOTA, unit="adc12", **esp32)}),
+        "garage": ("lpg", {"mq2_1": InputConfig(None, ESPHOME, unit="v", **esp32, **garage)}),
+        "cellar": (
+            "ch4",
+            {"mq5_1": InputConfig("ANALOG.A1", TASMOTA, unit="adc12", **esp32, **cellar)},
+        ),
         "own": ("ch4", {f"mq{t}_1": InputConfig(n, unit="adc10") for t, n in ("41", "72")}),
         "pi": ("lpg", {"mq2_1": InputConfig(file=channel, scale=1.5)}),
         "ours": ("ch4", {f"mq{'47'[n % 2]}_{n // 2 + 1}": InputConfig(f"A{n}") for n in range(6)}),

@@ -240,7 +240,7 @@ def test_with_no_broker_the_installer_brings_one_even_later(etc, root, commands,
 
 
 def test_a_broker_is_opened_before_any_node_can_be_heard(set_up, etc, commands, monkeypatch):
-    monkeypatch.setattr(search.Search, "run", lambda *_: [])
+    monkeypatch.setattr(search.Search, "run", lambda *_: ([], []))
     assert set_up({"--broker": None, "--open-broker": True}) == 2
     assert "systemctl restart mosquitto" in commands.read_text()
     assert [path.name for path in etc.iterdir()] == ["broker.password"]

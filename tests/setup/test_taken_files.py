@@ -13,4 +13,4 @@ def test_a_channel_that_is_named_by_an_old_number_is_taken(tmp_path):
     (tmp_path / "shed.yaml").write_text(f"sensors: {{inputs: {{mq4_1: {{file: '{old}'}}}}}}")
     taken = Folder(Host(tmp_path.parents[-1], False), tmp_path, None).taken_inputs()
     readings = adc_in(sysfs.listing / "iio:device0").readings
-    assert [(it.where["file"], "") in taken for it in readings] == [True, False]
+    assert [(it.where["file"], "", "") in taken for it in readings] == [True, False]

@@ -14,7 +14,7 @@ from gaswatch.store.pace_file import StoredPace
 
 def build(values, inputs=1, **pace):
     """`values` are (time, input, value). Returns the builder and its frames."""
-    builder, frames = FrameBuilder([Pace(**pace) for _ in range(inputs)]), []
+    builder, frames = FrameBuilder({f"mq4_{n}": Pace(**pace) for n in range(inputs)}), []
     for now, index, value in sorted(values):
         if builder.due < now:
             frames.append(builder.take(builder.due))
@@ -65,7 +65,7 @@ def test_a_dead_input_is_missing_and_a_slow_one_delays_no_other():
 
 
 def test_a_remembered_pace_holds_from_the_start_and_gives_way_to_a_quicker_one():
-    builder = FrameBuilder([Pace(stored=StoredPace(300))])
+    builder = FrameBuilder({"mq4_1": Pace(stored=StoredPace(300))})
     assert (builder.interval_s, builder.silent(1000), builder.silent(1051)) == (300, [], [0])
     assert build(every(10, 20), stored=StoredPace(300))[0].interval_s == 10
 

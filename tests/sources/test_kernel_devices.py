@@ -8,7 +8,7 @@ import pytest
 
 from gaswatch.errors import UserError
 from gaswatch.setup import kernel_adcs
-from gaswatch.sources.kernel_devices import identity
+from gaswatch.sources.kernel_devices import advice, identity
 from gaswatch.sources.kernel_files import adc_of, measure, read_number, read_text
 from tests.support.kernel import ADS1115, DHT22, Sysfs
 
@@ -88,13 +88,10 @@ def test_a_number_alone_finds_the_only_thermometer(sysfs, present):
 @pytest.mark.parametrize(
     ("name", "present", "absent", "cause"),
     [
-        (RAW, [OTHER_ADC, ADC], {}, "2 chips have such a file"),
         (RAW, [OTHER_ADC], {ADC: "ads1115"}, "1-0048, which did not answer"),
         (RAW, [HYGROMETER_WITH_VOLTS], {}, "a thermometer's, and the ADC is not there"),
         (RAW, [THERMOMETER_WITH_VOLTS], {}, "could be an ADC or a thermometer"),
-        (RAW, [THERMOMETER_WITH_VOLTS, ADC], {}, "2 chips"),
         (RAW, [THERMOMETER], {}, "dtoverlay"),
-        (TEMPERATURE, [OTHER_THERMOMETER, THERMOMETER], {}, "2 chips"),
         (TEMPERATURE, [THERMOMETER], {OTHER_THERMOMETER: "bme280"}, "did not answer"),
         (TEMPERATURE, [THERMOMETER_WITH_VOLTS], {}, "could be an ADC or a thermometer"),
     ],
@@ -106,6 +103,15 @@ def test_a_number_that_may_be_another_chips_is_not_read(sysfs, read, name, prese
         read(sysfs.listing / "iio:device0" / name)
 
 
+def test_among_two_adcs_a_number_is_followed_and_the_lasting_path_is_advised(sysfs):
+    sysfs.boot(chips(ADC, OTHER_ADC))
+    path = sysfs.listing / "iio:device1" / RAW
+    (advised,) = re.findall(r"\S+\*/\w+", advice(path))
+    assert measure(path).value == 2
+    sysfs.boot(chips(OTHER_ADC, ADC))
+    assert (measure(Path(advised)).value, advice(Path(advised))) == (2, None)
+
+
 def offered_instead_of(path):
     with pytest.raises(UserError) as refusal:
         measure(path)
@@ -114,7 +120,7 @@ def offered_instead_of(path):
 
 def test_the_paths_that_the_refusal_offers_can_be_read(sysfs):
     sysfs.boot(chips(ADC, THERMOMETER_WITH_VOLTS))
-    offered = offered_instead_of(sysfs.listing / "iio:device0" / RAW)
+    offered = offered_instead_of(sysfs.listing / "iio:device2" / RAW)
     assert [measure(path).value for path in offered] == [1, 3]
 
 
@@ -125,7 +131,7 @@ def test_a_hwmon_thermometer_is_not_mixed_up_with_the_processors(sysfs):
         folder.mkdir(parents=True)
         (folder / "temp1_input").write_text(f"{value}\n")
         (listing / folder.name).symlink_to(folder)
-    _, room = offered_instead_of(listing / "hwmon0/temp1_input")
+    _, room = offered_instead_of(listing / "hwmon2/temp1_input")
     folder.rename(folder.with_name("hwmon7"))
     assert measure(room).value == 21.5
 

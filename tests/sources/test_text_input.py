@@ -1,12 +1,14 @@
 """What other sketches print, as values."""
 
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gaswatch.config.schema import InputConfig, SensorsConfig
 from gaswatch.core.physics import RAIL_FRACTION
-from gaswatch.formats.adcs import ADCS, OutOfRangeError
+from gaswatch.formats.adcs import ADCS
 from gaswatch.formats.text_lines import Field, parse_line
 from gaswatch.sources.line_decoder import LineSplitter
 from gaswatch.sources.text_input import TextInput
@@ -34,6 +36,8 @@ def shares(numbers, **keys):
         (2048, {"unit": "adc12", "place": "ANALOG.A1"}),
         (13200, {"unit": "adc16", "adc_v": 4.096}),
         (8800, {"unit": "adc16", "place": "ADS1115.A0"}),
+        (1189, {"unit": "esp32", "scale": 1.5}),
+        (1871, {"unit": "esp32", "place": "ANALOG.A1"}),
         (21845, {"unit": "adc16", "scale": 1.5}),
     ],
 )
@@ -45,6 +49,7 @@ def test_every_unit_gives_the_sensors_own_output(number, keys):
     ("top", "keys"),
     [
         (4095, {"unit": "adc12"}),
+        (4095, {"unit": "esp32", "scale": 1.1}),
         (3820, {"unit": "adc12", "place": "ANALOG.A1", "scale": 1.5}),
         (3100, {"unit": "adc12", "place": "ANALOG.A1", "scale": 1.5, "adc_v": 2.5}),
         (32767, {"unit": "adc16", "adc_v": 4.096}),
@@ -74,8 +79,9 @@ def test_just_inside_its_ends_an_adc_is_believed():
 def test_each_known_board_reads_nearly_the_whole_output(adc):
     it = InputConfig("ANALOG.A1", unit=adc.unit, scale=adc.scale, adc_v=adc.adc_v)
     sensor = TextInput("mq4_1", SensorsConfig(inputs={"mq4_1": it}))
-    per_volt = {"v": 1, "adc10": 1024 / adc.adc_v, "adc12": 4095 / 3.3}[adc.unit]
-    number = round(4.5 / adc.scale * per_volt, 3 if adc.unit == "v" else None)
+    per_volt = {"v": 1, "adc10": 1024 / adc.adc_v, "adc16": 32768 / adc.adc_v}
+    volts = 4.5 / adc.scale - 0.142 * (adc.unit == "esp32")
+    number = round(volts * per_volt.get(adc.unit, 4095 / 3.3), 3 if adc.unit == "v" else None)
     assert (sensor.value(Field("", str(number))), sensor.notes) == (pytest.approx(0.9, 0.01), [])
 
 
@@ -85,12 +91,32 @@ def test_an_adc_that_has_read_higher_or_is_said_to_is_believed():
 
 
 @pytest.mark.parametrize(
-    ("text", "unit"), [("312", "v"), ("1.52", "adc10"), ("2900", "adc10"), ("1250 mV", "v")]
+    ("text", "unit", "share"),
+    [("312", "v", 1), ("2900", "adc10", 1), ("1250 mV", "v", 1), ("1.52", "adc10", math.nan)],
 )
-def test_a_number_of_another_unit_is_refused(text, unit):
+def test_a_number_of_another_unit_is_a_fault_and_a_high_one_is_gas(text, unit, share):
     sensor = TextInput("mq4_1", SensorsConfig(inputs={"mq4_1": InputConfig(unit=unit)}))
-    with pytest.raises(OutOfRangeError):
-        sensor.value(parse_line(text).fields[0])
+    (field,) = parse_line(text).fields
+    assert (sensor.value(field), sensor.problems) == (pytest.approx(share, nan_ok=True), {})
+    sensor.value(field)
+    assert f"unit is {unit}, but its number {field.text}" in sensor.problems["unit"]
+    sensor.value(Field("", "2"))
+    assert not sensor.problems
+    assert "the unit may be wrong" in sensor.notes[0]
+
+
+def test_a_marker_is_a_failed_reading_unless_the_value_was_on_its_way_up():
+    assert math.isnan(shares([3000, 65535], unit="adc14")[-1])
+    assert shares([3000, 12000, 65535, 65535], unit="adc14")[-2:] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_noted"),
+    [({"scale": 1.5}, True), ({}, False), ({"scale": 1.5, "place": "ANALOG.A1"}, False)],
+)
+def test_a_count_that_may_be_an_esp32s_is_noted(keys, is_noted):
+    sensor = TextInput("mq4_1", SensorsConfig(inputs={"mq4_1": InputConfig(unit="adc12", **keys)}))
+    assert any("unit to esp32" in it for it in sensor.notes) == is_noted
 
 
 @pytest.mark.parametrize(("label", "is_noted"), [("ppm", True), ("counts", False), ("", False)])

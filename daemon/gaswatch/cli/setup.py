@@ -23,7 +23,7 @@ from gaswatch.install.options import InstallOptions
 from gaswatch.notify import settings
 from gaswatch.notify.services import services_for
 from gaswatch.remedies import COMPOSE_UP, IN_CONTAINER
-from gaswatch.setup import interview, kernel_adcs, prompts, search
+from gaswatch.setup import board_questions, interview, kernel_adcs, prompts, search
 from gaswatch.setup.boards import BOARDS, Board
 from gaswatch.setup.devices import Device
 from gaswatch.setup.folder import Folder, lasting_path
@@ -79,10 +79,10 @@ def run(args: argparse.Namespace) -> int:
     can_install = folder.is_installed and install.obstacle() is None
     urls = _check_flags(args, folder, can_install)
     broker = _broker(args, host, folder)
-    board = interview.ask_board(_devices(args, folder, broker), args.board, args.load_kohm)
+    board = board_questions.ask_board(_devices(args, folder, broker), args.board, args.load_kohm)
     sensors = interview.ask_sensors(board.device, args.sensors)
-    interview.require_usable(board, sensors)
-    heater = interview.ask_heater(board.device, sensors, args.heater)
+    board_questions.require_usable(board, sensors)
+    heater = board_questions.ask_heater(board.device, sensors, args.heater)
     name = args.redo or args.name or folder.free_name(board.device)
     former_urls = {} if args.no_notify else folder.urls()
     if urls:

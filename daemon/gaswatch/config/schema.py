@@ -118,13 +118,13 @@ class InputConfig(Struct, frozen=True):
         ]
         | None
     ) = field(default=None, name="from")
-    sender: _Text | None = None
     topic: _Topic | None = None
-    online_topic: _Topic | None = None
     file: _Text | None = None
     unit: Unit | None = None
     scale: Annotated[float, Meta(ge=0.001, le=1000)] = 1
     adc_v: Annotated[float, Meta(ge=0.1, le=24)] | None = None
+    sender: _Text | None = None
+    online_topic: _Topic | None = None
 
     def __post_init__(self) -> None:
         if self.topic and self.file:

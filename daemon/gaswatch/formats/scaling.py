@@ -179,7 +179,7 @@ class Scaling:
             per_volt /= 2
             least, top = -_ADS1115_NOISE_COUNTS, (RAIL_FRACTION * counts / 2, counts / 2)
         self._full = per_volt * self._supply_v / self._scale
-        self._range = least, counts  # An ESP8266 counts to 1,024, and not only to 1,023.
+        self._range = least, top[1]  # An ESP8266 counts to 1,024, and not only to 1,023.
         self._tops = tuple(
             (it + self._offset) / self._full for it in adc_ends.narrower_tops(counts)
         )

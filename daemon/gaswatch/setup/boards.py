@@ -47,6 +47,8 @@ BOARDS = {
 }
 
 _BREAKOUT_KOHM = 1.0
+# These get one line in the list, and --load-kohm is for their other resistors.
+_RARE = {"pico-arduino", "sketch-12-bit", "uno-r4-12-bit", "sketch-ads1115", "sketch-16-bit"}
 _LEAST_LIKELY_SHARE = 0.01  # A sensor of 100 kΩ gives this much across a breakout's 1 kΩ.
 _TASMOTA_CALIBRATES_FROM = 13, 2
 # By the name of the board that ESPHome was built for. The first that fits counts.
@@ -124,7 +126,7 @@ def boards_for(device: Device) -> Iterator[Board]:
     for key in _keys_for(device):
         if not any(map(Board(device, key).fits, device.readings)):
             continue
-        has_choice = not (device.is_node or BOARDS[key].floor_v)
+        has_choice = not (device.is_node or BOARDS[key].floor_v or key in _RARE)
         for load_kohm in (DEFAULT_LOAD_KOHM, _BREAKOUT_KOHM) if has_choice else (None,):
             yield Board(device, key, load_kohm)
 

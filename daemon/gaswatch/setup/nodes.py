@@ -63,6 +63,8 @@ def on_topics(
                 if named or ABOUT_GAS.search(misfit.label):
                     refusals.setdefault(topic.node, refusal(name, misfit, topic.kind))
             if readings:
+                where = _where(name, topic, announced)
+                readings = [it._replace(where={**it.where, **where}) for it in readings]
                 device = Device(
                     topic.kind,
                     topic.node,
@@ -85,13 +87,14 @@ def _numbers(name: str, topic: Topic, payloads: Sequence[str], announced: Announ
         # Unless it says otherwise, ESPHome sends volts, even where they are a whole number.
         return announced.of(name, label).unit or ("V" if topic.kind == "esphome" else "")
 
-    numbers = numbers_in(payloads, topic.title, unit_of)
-    readings, misfits = _of_tasmota(payloads) if topic.kind == "tasmota" else numbers
-    where = {"topic": name}
+    if topic.kind == "tasmota":
+        return _of_tasmota(payloads)
+    return numbers_in(payloads, topic.title, unit_of)
+
+
+def _where(name: str, topic: Topic, announced: Announcements) -> dict[str, str]:
     online_topic = announced.of(name).online_topic or topic.online_topic
-    if online_topic and len(online_topic) <= 256:
-        where["online_topic"] = online_topic
-    return Numbers([it._replace(where={**it.where, **where}) for it in readings], misfits)
+    return {"topic": name} | ({"online_topic": online_topic} if online_topic else {})
 
 
 def _of_tasmota(payloads: Sequence[str]) -> Numbers:

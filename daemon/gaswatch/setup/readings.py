@@ -13,6 +13,7 @@ from gaswatch.recordings.guess import Column, likely_sensors
 
 ABOUT_GAS = re.compile(r"mq|gas|smoke|lpg|methane|adc|analog|ads1115|(\b|_)co(\b|_)", re.IGNORECASE)
 
+_A_COUNT = re.compile(r"raw|adc|analog|count", re.IGNORECASE)
 _NEAR, _FAR = 1.08, 1.3
 
 
@@ -27,6 +28,10 @@ class Reading(NamedTuple):
     sensor_type: str | None = None
     """If its label names one."""
     numbers: Sequence[float] = ()
+
+    @property
+    def may_be_percentage(self) -> bool:
+        return 0 < max(self.numbers, default=0) <= 100 and not _A_COUNT.search(self.label)
 
     @property
     def takes_turns(self) -> bool:

@@ -17,6 +17,7 @@ _FROZEN_AFTER_S_PER_LOG_G = 4000 * 3600.0
 # Air that has just been stirred by gas or steam is far less steady: a quarter of an hour at most.
 _STIRRED_RESTS_S_PER_LOG_G = 40 * 3600.0
 _USUAL_FILTER = 0.01  # A source that sends only changes may well wait for one of 0.05 V.
+_WIDEST_ROUNDING = 0.0101  # Two decimals of a volt, behind a divider of five.
 _LONGEST_HELD_S = 7 * 86400.0
 _REMEMBERED_SAMPLES = 4 * _ENOUGH_SAMPLES
 # Only noise turns back to a third value, as two in three of its samples do. A quiet ADC climbs, or
@@ -99,10 +100,12 @@ class Stillness(Struct, gc=False):
             return "ceiling"
         if held or not channel.may_end_anywhere:
             return None
-        step = max(channel.adc_step, self.extremes.finest_step or 0.0)
         if self.extremes.was_cut_off(channel.adc_step):
             return "ceiling"
-        rests_s = _STIRRED_RESTS_S_PER_LOG_G * _in_log_g(min(step, _USUAL_FILTER), raw)
+        # A board may round its numbers, but a wider step than any rounding shows nothing of that.
+        finest = self.extremes.finest_step or 0.0
+        step = max(channel.adc_step, finest if finest <= _WIDEST_ROUNDING else 0.0)
+        rests_s = _STIRRED_RESTS_S_PER_LOG_G * _in_log_g(step, raw)
         return "plateau" if self.rested_s >= rests_s else None
 
     def _noise_has_stopped(self) -> bool:

@@ -1,0 +1,85 @@
+"""An ADC's floor and top are known by how a value behaves there, though no config names them."""
+
+import math
+from random import Random
+
+import pytest
+
+from tests.support.feed import PORT, Feed, has, is_raised
+from tests.support.rig import HOUR, MINUTE
+
+NODE = {"topic": "loft/mq2", "unit": "v", "scale": 1.5}
+SKETCH = {"from": "1", "unit": "v"}
+
+
+def fed(keys, text, seconds):
+    feed = Feed({"inputs": {"mq2_1": keys}})
+    feed.repeat(keys.get("topic", PORT), text, seconds)
+    return feed
+
+
+def noisy(volts, floor=0.0, noise=0.003):
+    random = Random(1)
+    return lambda _: f"{max(random.gauss(volts, noise), floor):.3f}"
+
+
+def climbing(began, start, end, tau_s, top=5.0):
+    return lambda now: f"{min(end + (start - end) * math.exp((began - now) / tau_s), top):.3f}"
+
+
+@pytest.mark.parametrize(
+    ("keys", "text"),
+    [
+        (NODE, "0.128"),
+        (NODE, "0.13"),
+        (NODE, "0.163"),
+        (NODE, noisy(0.132, floor=0.135)),
+        ({**NODE, "scale": 5, "adc_v": 1.1}, "0.063"),
+        ({**NODE, "unit": "adc12", "from": "ANALOG.A1"}, '{"ANALOG": {"A1": 167}}'),
+        ({**SKETCH, "unit": "mv"}, "134"),
+        ({**SKETCH, "unit": "esp32", "scale": 1.5}, "0"),
+    ],
+)
+def test_any_chips_floor_is_a_fault(keys, text):
+    assert fed(keys, text, 10 * MINUTE).first(has("mq2_1:floor")) < 6 * MINUTE
+
+
+@pytest.mark.parametrize(
+    ("keys", "text"),
+    [
+        (NODE, noisy(0.165)),
+        (NODE, "0.190"),
+        ({**NODE, "scale": 5, "adc_v": 1}, "0.135"),
+        ({**NODE, "scale": 2, "adc_v": 2.5}, "0.160"),
+        (SKETCH, "0.15"),
+        (SKETCH, "0.151"),
+    ],
+)
+def test_a_low_value_that_is_measured_is_no_floor(keys, text):
+    assert fed(keys, text, 2 * HOUR).first(has("mq2_1:floor")) is None
+
+
+@pytest.mark.parametrize(
+    ("top", "tau_s", "within_s"),
+    [(2.048, 0.1, 90), (2.048, 900, 420), (2.137, 30, 90), (2.137, 0.1, 700), (2.137, 900, 1100)],
+)
+def test_a_quiet_value_that_rose_and_is_pinned_warns(top, tau_s, within_s):
+    feed = fed(SKETCH, "1.450", HOUR)
+    began = feed.repeat(PORT, climbing(feed.now, 1.45, 4.5, tau_s, top), HOUR)
+    assert feed.first(is_raised, began) <= within_s
+    assert feed.state.alarm_basis == {"ch4": "adc_limit"}
+    feed.repeat(PORT, "1.450", 5 * MINUTE)
+    assert (feed.state.status, is_raised(feed.state)) == ("ok", False)
+
+
+def test_a_count_that_is_pinned_at_a_narrower_adcs_top_warns():
+    feed = fed({**SKETCH, "unit": "adc12"}, "700", HOUR)
+    assert feed.first(is_raised, feed.repeat(PORT, "1023", 3 * MINUTE)) < 90
+
+
+@pytest.mark.parametrize("tau_s", [5, 30, 120])
+def test_steam_that_rises_as_far_and_levels_off_for_a_while_does_not(tau_s):
+    feed = fed(SKETCH, "1.450", HOUR)
+    feed.repeat(PORT, climbing(feed.now, 1.45, 2.0, tau_s), 8 * MINUTE)
+    feed.repeat(PORT, climbing(feed.now, 2.0, 1.45, 300), 30 * MINUTE)
+    assert feed.first(lambda it: is_raised(it) or it.faults) is None
