@@ -99,3 +99,8 @@ class Frame(Struct, frozen=True, gc=False, omit_defaults=True):
     held: frozenset[str] = frozenset()
     """The sensors whose source sends only changes, is online, and has sent none. The value of each
     is its last one, or NaN if that was never heard."""
+
+
+def pace_suggests_cycle(interval_s: float) -> bool:
+    """Whether readings come as from a node that sends one in each heater cycle."""
+    return abs(interval_s - HEATER_CYCLE_S) <= HEATER_CYCLE_SLACK_S
