@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from gaswatch.core.frames import Heater, Maker
+from gaswatch.core.frames import Maker
 from gaswatch.core.model import Curve
 
 METHANE, LPG, CO = "ch4", "lpg", "co"
@@ -59,6 +59,12 @@ class SensorType(Struct, frozen=True):
     """Resistance in gas at each of `WEATHER_C`, relative to 20 °C: in dry air, then in humid."""
     cycles: bool = False
     """Its heater is meant to alternate between a high and a low power."""
+    keener_when_cycled: float = 1.0
+    """How many times the rise of an early warning is, with a cycled heater."""
+    when_cool: "SensorType | None" = None
+    """What it is in the cool phase of that cycle, if it watches for another gas there."""
+    watches_when_hot: Mapping[str, Curve] = {}
+    """The curves to fall back on, if a heater that should be cycled stays hot."""
     lookalikes: tuple[Lookalike, ...] = ()
     """What it cannot tell from its own gas while its heater is constant."""
     lookalikes_when_cycled: tuple[Lookalike, ...] = ()
@@ -91,6 +97,10 @@ def _curve_from_fit(clean_ratio: float, scale: float, exponent: float) -> Curve:
 WEATHER_C = (-10.0, 5.0, 20.0, 50.0)
 DRY_PCT, HUMID_PCT = 33.0, 85.0
 
+# Cooking moves a CO sensor for as long as it lasts. These are just within EN 50291's latest times
+# for 50 and 100 ppm, on a part that is three times duller than we assume.
+_EARLY_WARNINGS_OF_CO = ((CLEARLY_GAS, 85 * 60.0), (1.0, 35 * 60.0))
+
 # The curves and the weather are read from Hanwei's datasheet plots. Those of the MQ-2 for LPG, and
 # of the MQ-5, MQ-6 and MQ-9, are the fits that the MQUnifiedsensor library made to the same plots.
 # The MQ-2's for methane is from mdsiraj1992/Gassensors, the higher of two readings of its plot.
@@ -118,11 +128,12 @@ SENSOR_TYPES = {
         {CO: curve_from_plot(26.0, 20.62, -0.658)},
         clean_kohm=(5, 600),
         most_response=5.3,  # With a cycled heater.
-        # Cooking moves it for as long as it lasts. These are just within EN 50291's latest times
-        # for 50 and 100 ppm, on a part that is three times duller than we assume.
-        early_warnings=((CLEARLY_GAS, 85 * 60.0), (1.0, 35 * 60.0)),
+        early_warnings=_EARLY_WARNINGS_OF_CO,
         weather=((1.44, 1.12, 1.00, 0.86), (1.17, 0.97, 0.86, 0.74)),
         cycles=True,
+        keener_when_cycled=2.0,  # Or the CO of a town's air would pass the limit.
+        # No datasheet covers this. It is what the shipped model for a constant heater assumes.
+        watches_when_hot={CO: Curve(0.5, 4.0)},
         # By its datasheet it is keener to hydrogen than to CO.
         lookalikes=("hydrogen", "vapour", "smoke", "fuel"),
         lookalikes_when_cycled=("hydrogen",),
@@ -131,6 +142,13 @@ SENSOR_TYPES = {
     "mq9": SensorType(
         {METHANE: _curve_from_fit(9.6, 4269.6, -2.648), LPG: _curve_from_fit(9.6, 1000.5, -2.186)},
         clean_kohm=(5, 1000),
+        cycles=True,
+        when_cool=SensorType(
+            {CO: _curve_from_fit(9.6, 599.65, -2.244)},
+            early_warnings=_EARLY_WARNINGS_OF_CO,
+            # We have no curves for these, so neither can be ruled out.
+            lookalikes_when_cycled=("hydrogen", "fuel"),
+        ),
     ),
 }
 _UNLISTED = SensorType()
@@ -141,6 +159,7 @@ def sensor_type(key: str) -> SensorType:
     return SENSOR_TYPES.get(key, _UNLISTED)
 
 
-def is_cycled(kind: str, heater: Heater) -> bool:
-    """Whether a board with such a `heater` cycles the sensors of this type."""
-    return heater == "cycled" and sensor_type(kind).cycles
+def type_as_read(key: str, *, cool: bool) -> SensorType:
+    """The type as it behaves, given whether it is read in the `cool` phase of a heater cycle."""
+    listed = sensor_type(key)
+    return listed.when_cool if cool and listed.when_cool else listed

@@ -62,6 +62,16 @@ MEANINGS: dict[str, tuple[str, str]] = {
         "So a leak must now show in two readings, and is told later. Look for a loose contact, and "
         "have the board send a reading every 10 s.",
     ),
+    "uncycled": (
+        "{part} does not follow its heater's cycle",
+        "CO is now judged as with a constant heater, and has no figure. Check the MOSFET on D9 and "
+        "its wires. If none is fitted, run gaswatch flash --heater constant.",
+    ),
+    "streams": (
+        "{part} sends readings all through its heater's cycle",
+        "So CO may read far too low. Remove sensors.heater from the config, or have the board send "
+        "only the end of each cool phase.",
+    ),
     "numb": (
         "{part} ignored gas that the others saw",
         f"Test it with gas of a known ppm: {{gas_test}}. {_OR_REPLACE}",

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from gaswatch.core.catalog import is_cycled
 from gaswatch.core.events import Basis, Level, TestResult
 from gaswatch.core.frames import Channel, Heater
+from gaswatch.core.heaters import is_read_cool
 
 # Checked on loading, so that a file that is damaged but still parses cannot blind the detector.
 _LogG = Annotated[float, Meta(gt=-20, lt=20)]
@@ -170,5 +170,5 @@ class Memory(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def memory_key(channel: Channel, heater: Heater) -> str:
-    """A cycled sensor has another resistance and curve, so it is remembered apart."""
-    return f"{channel.name}@cycled" if is_cycled(channel.sensor_type, heater) else channel.name
+    """A sensor that is read cool has another resistance and curve, so it is remembered apart."""
+    return f"{channel.name}@cycled" if is_read_cool(channel, heater) else channel.name

@@ -24,7 +24,7 @@ from gaswatch.simulation.air import Air
 from gaswatch.simulation.datasheets import MAKERS, MQ4, mq7_curves
 from gaswatch.simulation.part import Drift, Element, Lag, log_uniform
 
-Failure = Literal["open", "shorted", "stuck", "noisy", "numb", "high"]
+Failure = Literal["open", "shorted", "stuck", "noisy", "numb", "high", "uncycled"]
 
 BURNT_IN_S = 7 * 86400.0
 _CLEAN_KOHM = {"mq4": (10.0, 120.0), "mq7": (30.0, 250.0)}
@@ -120,7 +120,7 @@ class SimulatedBoard:
         ppm = {} if sensor.failure == "numb" else air.ppm
         excess = sensor.drift.warm_up_excess(powered_s)
         log_g = math.log(sensor.hot.expose(ppm, seconds) + excess)
-        if sensor.cool and phase_s is not None:
+        if sensor.cool and phase_s is not None and sensor.failure != "uncycled":
             cool_log_g = _COOL_LOG_G + math.log(sensor.cool.expose(ppm, seconds) + excess)
             log_g += _coolness(phase_s) * (cool_log_g - log_g)
         age_s, shift = self._age_at_start_s + self.time_s, self._climate_shifts[sensor.kind]

@@ -14,10 +14,11 @@ from gaswatch.core.assessment.rules import FAR_PAST_WEATHER
 from gaswatch.core.assessment.steady_name import SAME_RESPONSE, SteadyName
 from gaswatch.core.assessment.vapour import MASKED_AFTER_S, ppm_in_vapour, vapour_seen_by
 from gaswatch.core.assessment.watcher import Finding, Watcher, WatcherMoment
-from gaswatch.core.catalog import FUELS, VAPOUR, is_cycled, sensor_type
+from gaswatch.core.catalog import FUELS, VAPOUR, sensor_type
 from gaswatch.core.conditioning.evidence import BoardEvidence, Evidence
 from gaswatch.core.conditioning.pace import Step
 from gaswatch.core.frames import Layout
+from gaswatch.core.heaters import types_read_cool
 from gaswatch.core.memory import memory_key
 from gaswatch.core.model import MIXTURE_JOINER, NO_GAS, UNKNOWN, UNKNOWN_GAS, Estimate, Model
 from gaswatch.core.timer import Timers
@@ -53,8 +54,9 @@ class Assessor:
         witnesses: Mapping[str, Collection[str]],
     ) -> None:
         self._model, self._coverage = model, coverage
+        read_cool = types_read_cool(layout)
         self._watchers = [
-            Watcher(gas, kind, coverage, settings.of(gas), cycled=is_cycled(kind, layout.heater))
+            Watcher(gas, kind, coverage, settings.of(gas), cycled=kind in read_cool)
             for gas, kind in coverage.watching
         ]
         self._vapour_types = [
@@ -91,10 +93,14 @@ class Assessor:
                 finding = self._finding(
                     watcher, group.evidence, estimate, fuel_is_told=fuel_is_told
                 )
+            reader = watcher
+            if group.stays_hot:
+                reader = watcher.for_a_hot_element()
+                finding = self._finding_while_hot(watcher, finding, fuel_is_told=fuel_is_told)
             if finding.cause == "own":
                 named.add(gas)
             proof = proofs.by_type[gas, watcher.kind]
-            reading = watcher.read(group, finding, proof, step, raised=gas in raised)
+            reading = reader.read(group, finding, proof, step, raised=gas in raised)
             views[gas].append(View(group, reading.withheld() if in_vapour else reading))
         readings = {}
         for gas, own_views in views.items():
@@ -170,6 +176,15 @@ class Assessor:
             return Finding("none")
         # People have been warned of the fuel by now, and a second alarm would only mislead them.
         return Finding("explained" if fuel_is_told and within_fuel else "other")
+
+    def _finding_while_hot(
+        self, watcher: Watcher, finding: Finding, *, fuel_is_told: bool
+    ) -> Finding:
+        """The model is for a cycled heater, so its name and its figure say nothing now."""
+        is_within_fuel = watcher.kind not in self._naming.beyond_fuel
+        if finding.cause == "explained" or (fuel_is_told and is_within_fuel):
+            return Finding("explained")
+        return Finding("unknown")
 
     def _fuel_is_told(self, board: BoardEvidence, raised: Collection[str]) -> bool:
         """Whether a fuel has a level, for more than a slow rise that may be the weather."""

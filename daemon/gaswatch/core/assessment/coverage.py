@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from gaswatch.core.catalog import FUELS, sensor_type
+from gaswatch.core.catalog import FUELS, type_as_read
 from gaswatch.core.frames import Layout
+from gaswatch.core.heaters import types_read_cool
 from gaswatch.core.model import Curve, Model
 from gaswatch.errors import UserError
 
@@ -59,10 +60,12 @@ def coverage_of(layout: Layout, model: Model) -> Coverage:
         # No sensor can tell one fuel from another, so the layout says which one it is.
         gases = tuple(dict.fromkeys(layout.fuel if gas in FUELS else gas for gas in gases))
         watching = {key: curve for key, curve in watching.items() if key[0] in gases}
+        read_cool = types_read_cool(layout)
         for kind in fitted:
             floors.setdefault(kind, _DATASHEET_GATE_FLOOR)
-            if curve := sensor_type(kind).watches.get(layout.fuel):
-                watching.setdefault((layout.fuel, kind), curve)
+            for gas, curve in type_as_read(kind, cool=kind in read_cool).watches.items():
+                if gas in gases:
+                    watching.setdefault((gas, kind), curve)
     curves: dict[str, dict[str, Curve]] = {kind: {} for kind in floors}
     for gas, by_type in model.curves.items():
         for kind, curve in by_type.items():

@@ -12,6 +12,7 @@ from gaswatch.core.alarms.settings import AlarmSettings, ThresholdSettings
 from gaswatch.core.conditioning.clean_air import SAME_AIR, WEATHER
 from gaswatch.core.conditioning.evidence import Evidence
 from gaswatch.core.events import Basis
+from gaswatch.core.frames import HEATER_SETTLED_S
 from gaswatch.core.model import Curve
 from gaswatch.core.timer import Timers
 
@@ -25,6 +26,7 @@ FAR_PAST_WEATHER = 1.2
 _HOLDS_TO = 2 / 3  # Of where a warning began. For a fuel that is just above the gate.
 _ONE_SENSOR_WARNS_AFTER_S = 60.0  # A slow part trails a quick one for this long.
 _ONE_SENSOR_ALARMS_AFTER_S = 300.0
+_OUTLASTS_A_SWING_S = HEATER_SETTLED_S  # A cool phase lasts 90 s, and its swing a little longer.
 _QUICKEST_DOSE_S = 100.0  # From the first reading of thick CO to its alarm.
 
 
@@ -37,6 +39,8 @@ class Situation(Struct, frozen=True, gc=False, kw_only=True):
     raised: bool
     """This gas is at a warning or worse."""
     tested: bool
+    may_be_swing: bool
+    """A rise may be the cool phase of a heater cycle that has yet to be found."""
     step_s: float
     timers: Timers
 
@@ -80,7 +84,8 @@ class EarlyWarning:
             alone = evidence.sudden_rise_alone
         risen = max(voted, alone)
         begins = risen >= self._rise and now.cause != "other"
-        has_lasted = now.lasted(self._name, self._lasting_s, holds=begins)
+        wait_s = max(self._lasting_s, _OUTLASTS_A_SWING_S) if now.may_be_swing else self._lasting_s
+        has_lasted = now.lasted(self._name, wait_s, holds=begins)
         if not (has_lasted or (now.raised and risen >= _HOLDS_TO * self._rise)):
             return None
         return "untested" if voted >= _HOLDS_TO * self._rise else "one_sensor"

@@ -12,12 +12,13 @@ from gaswatch.core.assessment.gas_reading import NOT_SEEN, GasReading, Range
 from gaswatch.core.assessment.lag import Forecast
 from gaswatch.core.assessment.proof import TypeProof
 from gaswatch.core.assessment.rules import Cause, Situation, WarningRule
-from gaswatch.core.catalog import sensor_type
+from gaswatch.core.catalog import type_as_read
 from gaswatch.core.conditioning.clean_air import WEATHER
 from gaswatch.core.conditioning.evidence import Evidence, GroupState
 from gaswatch.core.conditioning.pace import Step
 from gaswatch.core.conditioning.vote import SPREAD
 from gaswatch.core.events import Basis
+from gaswatch.core.model import Curve
 from gaswatch.core.timer import Timers
 
 
@@ -38,7 +39,7 @@ class WatcherMoment(Struct, gc=False):
 
 
 class Watcher:
-    """A gas with no `settings` is read, but has no alarm."""
+    """A gas with no `settings` is read, but has no alarm. A `curve` replaces the coverage's."""
 
     def __init__(
         self,
@@ -48,14 +49,16 @@ class Watcher:
         settings: AlarmSettings | None,
         *,
         cycled: bool,
+        curve: Curve | None = None,
     ) -> None:
         self.gas, self.kind, self.settings = gas, kind, settings
-        self.curve = coverage.watching[gas, kind]
-        self.type = sensor_type(kind)
+        self.curve = curve or coverage.watching[gas, kind]
+        self.type = type_as_read(kind, cool=cycled)
         self.lookalikes = self.type.lookalikes_when_cycled if cycled else self.type.lookalikes
         self.warning_ppm = settings.warning_ppm if settings else math.inf
         self.moment = WatcherMoment()
         self._coverage = coverage
+        self._hot_twin: Watcher | None = None
         self._forecasts = isinstance(settings, ThresholdSettings) and settings.lag_compensation
         self._one_sensor_alarm = rules.OneSensorAlarm(self.curve, settings) if settings else None
         self._warning_rules: list[WarningRule] = []
@@ -63,10 +66,20 @@ class Watcher:
         if settings:
             self._warning_rules += [rules.AdcLimit(), rules.OneSensorWarning(self.curve, settings)]
         if settings and settings.early_warning and coverage.assumed:
-            # A cycled MQ-7 is so keen that the CO of a town's air passes its usual limit.
-            keener = 2.0 if cycled else 1.0
+            keener = self.type.keener_when_cycled if cycled else 1.0
             for rise, lasting_s in self.type.early_warnings:
                 self._warning_rules.append(rules.EarlyWarning(keener * rise, lasting_s))
+
+    def for_a_hot_element(self) -> "Watcher":
+        """The watcher that stands in while a heater that should be cycled stays hot."""
+        if self._hot_twin is None:
+            curve = self.type.watches_when_hot.get(self.gas)
+            self._hot_twin = Watcher(
+                self.gas, self.kind, self._coverage, self.settings, cycled=True, curve=curve
+            )
+            self._hot_twin.lookalikes = self.type.lookalikes
+        self._hot_twin.moment = self.moment  # So that no wait begins anew.
+        return self._hot_twin
 
     def read(
         self, group: GroupState, finding: Finding, proof: TypeProof, step: Step, *, raised: bool
@@ -78,6 +91,7 @@ class Watcher:
             cause=finding.cause,
             raised=raised,
             tested=not proof.untested,
+            may_be_swing=group.may_be_swing,
             step_s=step.watched_s,
             timers=self.moment.timers,
         )
@@ -90,7 +104,7 @@ class Watcher:
 
         ppm = self._ppm(evidence, finding)
         quick = self._quick_ppm(evidence, ppm)
-        coming = self._coming_ppm(evidence, ppm)
+        coming = 0.0 if group.swings else self._coming_ppm(evidence, ppm)
         at_most = (
             math.inf if group.changing_heat else self._at_most(evidence, proof, ppm, raised=raised)
         )

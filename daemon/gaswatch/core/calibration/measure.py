@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gaswatch.core.calibration_change import Calibration
-from gaswatch.core.catalog import is_cycled, sensor_type
 from gaswatch.core.detector import Detector
 from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_SETTLED_S, Channel, Frame, Layout
+from gaswatch.core.heaters import is_read_cool, types_read_cool
 from gaswatch.core.memory import Memory, StoredBaseline, memory_key
 from gaswatch.core.physics import OPEN_FRACTION, RAIL_FRACTION, log_conductance
 from gaswatch.errors import NeedsConfirmationError, UserError
@@ -52,7 +52,7 @@ def summarise(layout: Layout, frames: Sequence[Frame]) -> dict[str, SensorSummar
         fractions = [
             frame.values[index]
             for frame in frames
-            if not sensor_type(channel.sensor_type).cycles
+            if not is_read_cool(channel, layout.heater)
             or frame.heater_phase_s is None
             or frame.heater_phase_s >= HEATER_SETTLED_S
         ]
@@ -152,7 +152,7 @@ def sees_gas(detector: Detector) -> bool:
 def heater_cycle_s(detector: Detector, kinds: Collection[str]) -> float:
     """How long these types take to show gas, if any sketch cycles one, and otherwise 0."""
     sensors = [it for it in detector.conditioner.sensors if it.channel.sensor_type in kinds]
-    cycled = any(is_cycled(kind, detector.layout.heater) for kind in kinds)
+    cycled = not types_read_cool(detector.layout).isdisjoint(kinds)
     return HEATER_CYCLE_S if cycled or any(it.cycle_low is not None for it in sensors) else 0.0
 
 

@@ -7,7 +7,6 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from gaswatch.core.catalog import is_cycled
 from gaswatch.core.conditioning.evidence import BoardEvidence, GroupState, RawEvidence
 from gaswatch.core.conditioning.gauge import SensorCalibration
 from gaswatch.core.conditioning.pace import Step
@@ -16,6 +15,7 @@ from gaswatch.core.conditioning.sensor_group import Context, GroupMoment, Sensor
 from gaswatch.core.conditioning.supply import SupplyMonitor
 from gaswatch.core.faults import SUPPLY_LOW
 from gaswatch.core.frames import Frame, Layout
+from gaswatch.core.heaters import types_read_cool
 from gaswatch.core.memory import Memory, memory_key
 from gaswatch.core.physics import Weather, or_else
 
@@ -81,8 +81,9 @@ class Conditioner:
                 )
                 self.sensors.append(sensor)
                 by_type.setdefault(channel.sensor_type, {})[index] = sensor
+        read_cool = types_read_cool(layout)
         self._groups = {
-            kind: SensorGroup(kind, sensors, cycled=is_cycled(kind, layout.heater))
+            kind: SensorGroup(kind, sensors, cycled=kind in read_cool)
             for kind, sensors in by_type.items()
         }
         self._look_again()
@@ -103,7 +104,11 @@ class Conditioner:
             self.evidence: BoardEvidence = self._raw_evidence(frame)
             return self.evidence
         context = Context(
-            step=step, power_came_on=power_came_on, weather=around.weather, in_gas_test=in_gas_test
+            step=step,
+            power_came_on=power_came_on,
+            weather=around.weather,
+            in_gas_test=in_gas_test,
+            any_raised=bool(raised),
         )
         groups = {}
         for kind, group in self._groups.items():
@@ -190,6 +195,7 @@ class Conditioner:
             in_use = kind in self._in_use
             if in_use and not (group.believed or group.is_awaited):
                 faults.append(f"{kind}:lost")
+            faults += group.heater_faults
             for sensor in group.sensors:
                 # A sensor that is only shown may drift, or answer gas, as it likes.
                 if sensor.fault and (in_use or sensor.health.trust != "sound"):

@@ -125,6 +125,14 @@ class GroupState(Struct, frozen=True, gc=False, kw_only=True):
     """It has had no sample since the start, or since the power came on."""
     warm_up_left_s: float
     """A type that has lost its sensors keeps nobody waiting."""
+    heater_faults: tuple[str, ...] = ()
+    """In full, such as `mq7_1:uncycled`. They cost a sensor none of its trust."""
+    stays_hot: bool = False
+    """Their heaters should be cycled, and no reader shows that its own is."""
+    swings: bool = False
+    """A cycle has been found in their values, which as they came say nothing of the gas."""
+    may_be_swing: bool = False
+    """Their heaters may be cycled, and it is too soon to know."""
 
     @property
     def changing_heat(self) -> bool:

@@ -19,6 +19,8 @@ class Sampling(Struct, frozen=True, gc=False, kw_only=True):
     """As in the frame."""
     powered_s: float | None
     """How long the board has had power, where it says so."""
+    may_swing: bool
+    """Their heater may be cycled, and only the signal can show that."""
     power_came_on: bool
     """Since the sample before, or nobody knows that it did not."""
     cools_within_s: float

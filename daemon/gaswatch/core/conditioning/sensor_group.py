@@ -1,16 +1,20 @@
 """The sensors of one type, which are sampled together and vote."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from gaswatch.core.catalog import sensor_type
 from gaswatch.core.conditioning.comparison import Comparison
+from gaswatch.core.conditioning.cool_readings import LONGEST_CYCLE_S, SHORTEST_CYCLE_S, CoolReadings
 from gaswatch.core.conditioning.evidence import GroupState, weigh
 from gaswatch.core.conditioning.pace import DESPIKE_WITHIN_S, Step, cools_within_s, stands_for_s
 from gaswatch.core.conditioning.reading import Reading
 from gaswatch.core.conditioning.sampling import Sampling
 from gaswatch.core.conditioning.sensor import Sensor, Verdict
+from gaswatch.core.conditioning.swing import Swing
 from gaswatch.core.conditioning.warmup import WARM_UP_S
 from gaswatch.core.conditioning.wire import FAR_INTO_GAS
 from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_SETTLED_S, Frame
@@ -28,6 +32,7 @@ BLOCK_S = 60.0
 
 _LONGEST_BLOCK_S = 15 * BLOCK_S  # Nothing was seen during a gap, so most of one earns no credit.
 _FALLING_PER_S = 0.015  # A cooling element passes through clean air at twice this or more.
+_CYCLING_BEGINS_WITHIN_S = 1800.0  # The sketch of the real cycled MQ-7 first heats for ten minutes.
 
 
 class Trend(Struct, gc=False):
@@ -63,6 +68,12 @@ class GroupMoment(Struct, gc=False):
     """Of the last sample, for the sensors to hear with the next."""
     trend: Trend = field(default_factory=Trend)
     comparison: Comparison = field(default_factory=Comparison)
+    swings: dict[str, Swing] = {}
+    """By sensor, where our sketch cycles the heater."""
+    cool_readings: dict[str, CoolReadings] = {}
+    """By sensor, where a node does, and sends only the end of each cool phase."""
+    uncycled_s: float = 0.0
+    """How long a fuel type that may be cycled has been heard with no sign of that."""
 
 
 class Context(Struct, frozen=True, gc=False, kw_only=True):
@@ -73,13 +84,16 @@ class Context(Struct, frozen=True, gc=False, kw_only=True):
     weather: Weather
     """The latest values that there have been."""
     in_gas_test: bool
+    any_raised: bool
+    """Some gas has a level."""
 
 
 class SensorGroup:
-    """`sensors` are by their place in a frame. Our sketch cycles a `cycled` group's heaters."""
+    """`sensors` are by their place in a frame. A `cycled` group is read in the cool phase."""
 
     def __init__(self, kind: str, sensors: Mapping[int, Sensor], *, cycled: bool) -> None:
         self.kind, self.sensors, self.cycled = kind, sensors, cycled
+        self._is_cyclable_fuel = not cycled and sensor_type(kind).when_cool is not None
         self.moment = GroupMoment()
         self.look_again()
 
@@ -93,16 +107,56 @@ class SensorGroup:
         moment.unsampled_s += context.step.seconds
         if context.power_came_on:
             moment.power_came_on = moment.awaited = True
-        if self.cycled and phase_s is not None and phase_s < HEATER_SETTLED_S:
+        if not self.cycled:
+            self._sample(frame, context, raised=raised)
+        elif phase_s is None:
+            self._update_without_phase(frame, context, raised=raised)
+        else:
+            self._update_in_phase(frame, phase_s, context, raised=raised)
+        return self.state
+
+    def _update_in_phase(
+        self, frame: Frame, phase_s: float, context: Context, *, raised: bool
+    ) -> None:
+        """Our sketch sends the whole cycle, and tells where in it each frame is."""
+        for index, sensor in self.sensors.items():
+            swing = self.moment.swings.get(sensor.channel.name)
+            if swing is None:
+                swing = self.moment.swings[sensor.channel.name] = Swing()
+            value = frame.values[index]
+            if swing.take(value, phase_s, context.step.seconds, sensor.channel.load_kohm):
+                swing.judge(sensor.condition, in_other_gas=context.any_raised and not raised)
+            if phase_s < HEATER_SETTLED_S:
+                sensor.pass_over(value)
+        if phase_s < HEATER_SETTLED_S:
             self._pass_over(frame)
         else:
             self._sample(frame, context, raised=raised)
-        return self.state
+
+    def _update_without_phase(self, frame: Frame, context: Context, *, raised: bool) -> None:
+        """A node sends one reading in a cycle, which the frames between repeat."""
+        step, values, stood_s = context.step, list(frame.values), []
+        for index, sensor in self.sensors.items():
+            readings = self.moment.cool_readings.get(sensor.channel.name)
+            if readings is None:
+                readings = self.moment.cool_readings[sensor.channel.name] = CoolReadings()
+            if readings.take(values[index], step, sensor.channel.adc_step):
+                stood_s.append(readings.stood_s)
+            values[index] = math.nan if readings.value is None else readings.value
+        # A reading that equals the last looks like a repeat, so a cycle is the longest wait.
+        is_due = step.seconds >= SHORTEST_CYCLE_S or self.moment.unsampled_s > LONGEST_CYCLE_S
+        if not (stood_s or is_due):
+            self._pass_over(frame)
+            return
+        was_awaited = self.moment.awaited
+        alone = replace(context, step=replace(step, can_despike=False))
+        self._sample(replace(frame, values=tuple(values)), alone, raised=raised)
+        if stood_s and not was_awaited:
+            stands_for = stands_for_s(max(stood_s), HEATER_CYCLE_S)
+            self.state = replace(self.state, stands_for_s=stands_for)
 
     def _pass_over(self, frame: Frame) -> None:
-        """The element is hot or still cooling, so the last sample stands."""
-        for index, sensor in self.sensors.items():
-            sensor.pass_over(frame.values[index])
+        """The frame has no new reading of a cool element, so the last sample stands."""
         self.state = replace(self.state, is_fresh=False, stands_for_s=0.0)
         if self.moment.awaited:
             to_warm_s = WARM_UP_S - (frame.powered_s or 0.0) if self.moment.power_came_on else 0.0
@@ -116,11 +170,14 @@ class SensorGroup:
         for index in self.sensors:
             some_at_rail = some_at_rail or values[index] >= RAIL_FRACTION
         pace_s = HEATER_CYCLE_S if self.cycled else context.step.pace_s
+        # Our sketch, which tells of its power, cycles nothing unless it also tells of a phase.
+        may_be_cycled = frame.powered_s is None or frame.heater_phase_s is not None
         sampling = Sampling(
             seconds=seconds,
             can_despike=context.step.can_despike,
             held=frame.held,
             powered_s=frame.powered_s,
+            may_swing=may_be_cycled and not self.cycled,
             power_came_on=moment.power_came_on,
             cools_within_s=cools_within_s(pace_s),
             weather_shift=self._weather_shift(context.weather),
@@ -139,6 +196,8 @@ class SensorGroup:
         readers = self._readers()
         moment.trend.follow(readers, seconds)
         self.state = self._state(readers, is_fresh=True, stands_for=stands_for)
+        if self._is_cyclable_fuel and sampling.may_swing:
+            self._look_for_a_cycle(sampling)
         evidence = self.state.evidence
         moment.quick_counts = evidence is not None and evidence.quick_counts
         moment.verdicts = {}
@@ -154,7 +213,7 @@ class SensorGroup:
         moment, evidence = self.moment, None
         if readers and not moment.awaited:
             evidence = weigh(readers, was_open=moment.quick_counts)
-        return GroupState(
+        state = GroupState(
             sensors=[sensor.condition for sensor in self.sensors.values()],
             evidence=evidence,
             is_falling=moment.trend.falling,
@@ -163,6 +222,29 @@ class SensorGroup:
             is_awaited=moment.awaited,
             warm_up_left_s=evidence.warm_up_left_s if evidence else 0.0,
         )
+        return self._with_heater_faults(state, readers) if self.cycled else state
+
+    def _with_heater_faults(self, state: GroupState, readers: list[Reading]) -> GroupState:
+        hot = [name for name, it in self.moment.swings.items() if it.is_absent]
+        streaming = [name for name, it in self.moment.cool_readings.items() if it.streams]
+        if not (hot or streaming):
+            return state
+        faults = [f"{name}:uncycled" for name in hot] + [f"{name}:streams" for name in streaming]
+        # One that does cycle would read far too high on a hot curve, and can alarm by itself.
+        sound = [it for it in readers if it.health.trust != "raises"] or readers
+        stays_hot = bool(hot) and all(it.name in hot for it in sound)
+        return replace(state, heater_faults=tuple(faults), stays_hot=stays_hot)
+
+    def _look_for_a_cycle(self, sampling: Sampling) -> None:
+        """Say in the state whether one has been found, or may yet be, as after a board's start."""
+        found = [sensor.cycle_low is not None for sensor in self.sensors.values()]
+        may_have_restarted = sampling.power_came_on or sampling.seconds > sampling.cools_within_s
+        if any(found) or may_have_restarted:
+            self.moment.uncycled_s = 0.0
+        else:
+            self.moment.uncycled_s += sampling.seconds
+        if self.moment.uncycled_s < _CYCLING_BEGINS_WITHIN_S:
+            self.state = replace(self.state, swings=any(found), may_be_swing=not all(found))
 
     def _learn(self, seconds: float, *, raised: bool) -> None:
         self.moment.block_s += seconds

@@ -2,10 +2,11 @@
 
 from msgspec import Struct, field
 
-from gaswatch.core.catalog import CLEARLY_GAS
+from gaswatch.core.catalog import CLEARLY_GAS, sensor_type
 from gaswatch.core.conditioning.despiker import Despiker
 from gaswatch.core.conditioning.health import WireFault
 from gaswatch.core.conditioning.heater_cycle import HeaterCycle
+from gaswatch.core.conditioning.hot_phase import HotPhase
 from gaswatch.core.conditioning.reading import Condition, Reading
 from gaswatch.core.conditioning.sampling import Sampling
 from gaswatch.core.conditioning.spikes import Spikes
@@ -25,7 +26,7 @@ class Sample(Struct, frozen=True, gc=False):
     fraction: float
     """The same, despiked."""
     log_g: float
-    """Of `fraction`, or the lowest of a cycle where another sketch cycles the heater."""
+    """Of `fraction`, or of the hot phase where another sketch cycles the heater."""
     fault: WireFault | None
     is_cycled: bool
     """Another sketch is known to cycle the heater."""
@@ -37,6 +38,8 @@ class Wire(Struct, gc=False):
     stillness: Stillness = field(default_factory=Stillness)
     cycle: HeaterCycle | None = None
     """For a type whose heater another sketch may cycle."""
+    hot_phase: HotPhase | None = None
+    """For such a type that watches for fuel, once its cycle has been found."""
     sample: Sample | None = None
     """The latest, however long ago."""
     is_missing: bool = False
@@ -64,9 +67,8 @@ class Wire(Struct, gc=False):
             fault = "shorted" if self._is_shorted(sampling, before) else None
         else:
             fault = self._fault_in_range(raw, sampling, channel)
-        # Our own sketch, which tells of its power, also tells what its heater does.
-        if self.cycle and sampling.powered_s is None and fault not in UNREADABLE:
-            log_g = self.cycle.level(log_g, sampling.seconds)
+        if self.cycle and sampling.may_swing and fault not in UNREADABLE:
+            log_g = self._when_hot(self.cycle, log_g, sampling.seconds, channel, before)
         is_cycled = self.cycle is not None and self.cycle.found
         self.sample = Sample(
             raw=raw, fraction=fraction, log_g=log_g, fault=fault, is_cycled=is_cycled
@@ -78,6 +80,19 @@ class Wire(Struct, gc=False):
         """The others have all answered gas, so a value that has long stood still is stuck."""
         if self.stillness.has_rested:
             self.stillness.stuck_at = self.stillness.newer
+
+    def _when_hot(
+        self, cycle: HeaterCycle, log_g: float, seconds: float, channel: Channel, before: Condition
+    ) -> float:
+        """The log_g that stands for a sensor whose heater may be cycled."""
+        lowest = cycle.level(log_g, seconds)
+        if not (cycle.found and sensor_type(channel.sensor_type).when_cool):
+            return lowest
+        air = lowest
+        if isinstance(before, Reading):
+            air = before.gauge.air.today + (before.warming.overshoot if before.warming else 0.0)
+        self.hot_phase = self.hot_phase or HotPhase()
+        return self.hot_phase.level(cycle, log_g, lowest, air)
 
     def _take_alone(self, raw: float, seconds: float, channel: Channel, before: Condition) -> float:
         """The value that stands for `raw` at a slow pace."""
