@@ -106,7 +106,7 @@ def _from_recording(
 ) -> Calibration:
     memory = present_memory(config.state_path)
     with read_recording(args.recording, args) as recording:
-        layout = config.sensors.applied_to(recording.layout)
+        layout = config.board_sensors.applied_to(recording.layout)
         _require_same_board(config.state_path, layout)
         model = configured_model(config) or shipped_model(layout.heater)
         rows = _rows_of_group(recording, args.group)

@@ -13,6 +13,7 @@ from gaswatch.config.typed_yaml import read_typed_yaml
 from gaswatch.core.alarms.settings import Settings
 from gaswatch.core.catalog import FUELS, METHANE
 from gaswatch.core.frames import DEFAULT_LOAD_KOHM, NOMINAL_SUPPLY_V, Fuel, Heater, Layout, Maker
+from gaswatch.core.heaters import sending_cool_phase
 from gaswatch.errors import UserError
 from gaswatch.formats.wire import BAUD_RATE
 
@@ -48,6 +49,10 @@ _Sensor = Annotated[
     ),
 ]
 Unit = Literal["v", "mv", "adc10", "adc12", "adc14", "adc16", "kohm", "ohm"]
+UNUSED_HEATER = (
+    "sensors.heater is not for gaswatch's sketch, which tells its own heater. Remove it, and use "
+    "gaswatch flash --heater cycled. For a sketch of your own, set serial.format to text"
+)
 _TEXT_BAUD_RATE = 9600  # That of nearly every example sketch.
 
 
@@ -143,7 +148,7 @@ class SensorsConfig(Struct, frozen=True):
     """`Config` fills it in."""
     maker: Maker | None = None
     heater: Heater = "constant"
-    """Of another sketch or a node. Ours tells its own."""
+    """`cycled` if another sketch or a node sends only the end of each cool phase."""
     supply_v: Annotated[float, Meta(ge=1, le=24)] = NOMINAL_SUPPLY_V
     interval_s: Annotated[float, Meta(gt=0, le=3600)] | None = None
     inputs: dict[_Sensor, InputConfig] = {}
@@ -171,9 +176,9 @@ class SensorsConfig(Struct, frozen=True):
 
     def applied_to(self, layout: Layout) -> Layout:
         """The layout of a board or a recording, with what only the config knows."""
-        heater = "cycled" if self.heater == "cycled" else layout.heater
-        fuel = self.fuel or layout.fuel
-        return dataclasses.replace(layout, heater=heater, fuel=fuel, maker=self.maker)
+        if self.heater == "cycled":
+            layout = sending_cool_phase(layout)
+        return dataclasses.replace(layout, fuel=self.fuel or layout.fuel, maker=self.maker)
 
 
 class ClimateConfig(Struct, frozen=True):
@@ -240,6 +245,9 @@ class Config(Struct, frozen=True):
         for name, it in self.sensors.inputs.items():
             if problem := self._input_problem(it):
                 raise ValueError(f"sensors.inputs.{name} {problem}")
+        # A config with no inputs may be meant for the replay of another board's log.
+        if self.sensors.inputs and self.ignores_heater:
+            raise ValueError(UNUSED_HEATER)
 
     def _input_problem(self, it: InputConfig) -> str | None:
         if it.file and not it.place and it.file.endswith(("_raw", "_input")):
@@ -280,6 +288,15 @@ class Config(Struct, frozen=True):
     @property
     def uses_our_sketch(self) -> bool:
         return self.serial.format == "gaswatch" and not self.sensors.has_topics_or_files
+
+    @property
+    def ignores_heater(self) -> bool:
+        return self.sensors.heater == "cycled" and self.uses_our_sketch
+
+    @property
+    def board_sensors(self) -> SensorsConfig:
+        """`sensors` as they apply to this config's own board."""
+        return replace(self.sensors, heater="constant") if self.ignores_heater else self.sensors
 
     @property
     def uses_serial_port(self) -> bool:

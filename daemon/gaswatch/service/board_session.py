@@ -10,13 +10,14 @@ from functools import lru_cache
 import msgspec
 
 from gaswatch import __version__
-from gaswatch.config.schema import Config
+from gaswatch.config.schema import UNUSED_HEATER, Config
 from gaswatch.core.assessment.coverage import coverage_of, require_fit
 from gaswatch.core.catalog import CO, GAS_NAMES, GASES
 from gaswatch.core.conditioning.clean_air import DAY_S
 from gaswatch.core.detector import Detector
 from gaswatch.core.faults import SourceKind
-from gaswatch.core.frames import STANDARD_CHANNELS, Channel, Layout
+from gaswatch.core.frames import HEATER_CYCLE_S, STANDARD_CHANNELS, Channel, Layout
+from gaswatch.core.heaters import CoolPhaseChannel
 from gaswatch.core.memory import Memory
 from gaswatch.core.model import Model
 from gaswatch.errors import UserError
@@ -52,9 +53,13 @@ def _shared_model(path: str, _digest: str) -> Model:
 
 
 def layout_for(config: Config, board: Board) -> Layout:
-    sensors = config.sensors
+    sensors = config.board_sensors
     channels = (replace(it, load_kohm=sensors.load_of(it.name)) for it in board.channels)
-    return sensors.applied_to(Layout(tuple(channels), board.heater, interval_s=board.interval_s))
+    layout = sensors.applied_to(Layout(tuple(channels), board.heater, interval_s=board.interval_s))
+    if all(isinstance(it, CoolPhaseChannel) for it in layout.channels):
+        # Such a board is silent for most of a cycle, even before its pace has been learned.
+        return replace(layout, interval_s=max(layout.interval_s, HEATER_CYCLE_S))
+    return layout
 
 
 def unused_thresholds(config: Config, gases: Collection[str]) -> list[str]:
@@ -100,7 +105,9 @@ class BoardSession:
         self._board: Board | None = None
         expected = Board(tuple(map(Channel, config.sensors.inputs)) or STANDARD_CHANNELS)
         self._layout = layout_for(config, expected)
-        self.detector = self._new_detector(shipped_model("constant"), memory)
+        self.detector = self._new_detector(shipped_model(self._layout.heater), memory)
+        if config.ignores_heater:
+            log.warning("%s.", UNUSED_HEATER)
         if board:
             self.greet(board)
 
@@ -125,7 +132,7 @@ class BoardSession:
         if board.firmware:
             log.info("found a board: firmware %s, %s heater", board.firmware, board.heater)
         self.faults, self.accepts_readings = [], False
-        shipped = shipped_model(board.heater)
+        shipped = shipped_model(layout.heater)
         # The shipped model is the fallback, since watching with it beats not watching.
         for model in filter(None, (self._own_model, shipped)):
             try:
