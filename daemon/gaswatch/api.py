@@ -16,7 +16,7 @@ from gaswatch.formats.model_file import load_model, shipped_model
 from gaswatch.recordings import checkpoints
 from gaswatch.recordings.columns import ReadOptions
 from gaswatch.recordings.reader import Recording, open_recording
-from gaswatch.recordings.replay_setup import clean_air, configured
+from gaswatch.recordings.replay_setup import Replay
 from gaswatch.recordings.times import DateOrder
 from gaswatch.training import card
 from gaswatch.training.data_frames import PathOrTable, as_files, recording_table, state_table
@@ -66,18 +66,21 @@ def replay(
     """The detector's state after each row: status, gas, ch4_ppm, ch4_level and so on.
 
     `warm` says that the sensors are warm at the first row. `baseline` is a recording whose end is
-    clean air. `config` gives the thresholds and the fuel. A DataFrame's index is kept.
+    clean air. `config` gives the thresholds, the fuel and the heater. A DataFrame's index is kept.
     """
     with as_files([source]) as (path,), _open(path) as recording:
-        settings, layout = configured(None if config is None else Path(config), recording.layout)
+        setup = Replay(recording, None if config is None else Path(config))
+        settings, layout = setup.settings, setup.layout
         memory = None
         if baseline is not None:
             with as_files([baseline]) as (clean_path,), _open(clean_path) as clean:
-                memory = clean_air(clean, layout)
+                memory = setup.clean_air(clean)
         chosen = _model(model, layout.heater)
         states = state_table(
-            checkpoints.replay(layout, recording, chosen, settings, memory, warm=warm)
+            checkpoints.replay(layout, setup.rows(), chosen, settings, memory, warm=warm)
         )
+        for note in setup.notes:
+            warnings.warn(note, stacklevel=2)
         if not isinstance(source, pd.DataFrame):
             return states
         if len(states) != len(source):

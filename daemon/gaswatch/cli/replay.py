@@ -14,7 +14,7 @@ from gaswatch.core.playback import Row
 from gaswatch.formats.model_file import load_model, shipped_model
 from gaswatch.formats.payloads import Payload, messages_for, topic
 from gaswatch.recordings.checkpoints import replay
-from gaswatch.recordings.replay_setup import clean_air, configured
+from gaswatch.recordings.replay_setup import Replay
 from gaswatch.recordings.timeline import TimeSummary, timeline
 
 
@@ -36,7 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--warm", action="store_true", help="the sensors are already warm")
     parser.add_argument(
-        "--config", type=Path, metavar="FILE", help="take its alarm thresholds, fuel and maker"
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="take its alarm thresholds, fuel, maker and heater",
     )
     parser.add_argument("--json", action="store_true", help="print every message, one a line")
     parser.add_argument(
@@ -47,13 +50,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with read_recording(args.file, args) as recording:
-        settings, layout = configured(args.config, recording.layout)
+        setup = Replay(recording, args.config)
+        settings, layout = setup.settings, setup.layout
         model = load_model(args.model) if args.model else shipped_model(layout.heater)
         memory = None
         if args.baseline:
             with read_recording(args.baseline, args) as baseline:
-                memory = clean_air(baseline, layout)
-        results = replay(layout, recording, model, settings, memory, warm=args.warm)
+                memory = setup.clean_air(baseline)
+        results = replay(layout, setup.rows(), model, settings, memory, warm=args.warm)
         if args.plot:
             from gaswatch.reports.evaluation.run_plot import RunPlot  # Needs Matplotlib.
 
@@ -63,6 +67,8 @@ def run(args: argparse.Namespace) -> int:
         else:
             for line in timeline(results):
                 print(line)
+        for note in setup.notes:
+            print(f"gaswatch: {note}", file=sys.stderr)
     return 0
 
 

@@ -20,6 +20,7 @@ from gaswatch.core.conditioning.usual_air import SAMPLES_A_DAY
 from gaswatch.core.detector import Detector
 from gaswatch.core.events import CalibrationChange, Event
 from gaswatch.core.frames import Frame, Layout
+from gaswatch.core.heaters import sending_cool_phase, sends_cool_phase
 from gaswatch.core.memory import Memory, StoredBaseline
 from gaswatch.core.model import Model
 from gaswatch.core.physics import across_load
@@ -153,7 +154,8 @@ def _as_built(recorded: Layout, board: Layout) -> Layout:
     """The recording's sensors, with what its columns cannot say: loads, ADC, fuel and maker."""
     known = {channel.name: channel for channel in board.channels}
     channels = tuple(known.get(channel.name, channel) for channel in recorded.channels)
-    return dataclasses.replace(board, channels=channels, heater=recorded.heater, raw=recorded.raw)
+    built = dataclasses.replace(board, channels=channels, heater=recorded.heater, raw=recorded.raw)
+    return sending_cool_phase(built) if sends_cool_phase(recorded) else built
 
 
 def _across_loads(frame: Frame, recorded: Layout, board: Layout) -> Frame:

@@ -58,6 +58,7 @@ class RecordingWriter:
         self._labels = [name for name in ("group", "trial") if name in extras]
         self._dated, self._remembers = "time" in extras, "detector_memory" in extras
         self._conditions = [name for name in _CONDITIONS if name in extras]
+        # Left empty, it marks a node that sends only the end of each cool phase.
         if layout.heater == "cycled":
             self._conditions.append("heater_phase_s")
         self._writer = csv.writer(stream, lineterminator="\n")

@@ -65,7 +65,10 @@ def recording_table(recording: Recording) -> pd.DataFrame:
         unit, numbers = ("raw", fractions) if recording.layout.raw else _in_unit(channel, fractions)
         columns[f"{channel.name}_{unit}"] = numbers
     for name in CONDITIONS:
-        if np.isfinite(column := np.array([getattr(r.frame, name) for r in rows], float)).any():
+        column = np.array([getattr(r.frame, name) for r in rows], float)
+        # An empty phase still says that the heater is cycled.
+        tells_heater = name == "heater_phase_s" and recording.layout.heater == "cycled"
+        if tells_heater or np.isfinite(column).any():
             columns[name] = column
     for gas in recording.gases:
         columns[f"{gas}_ppm"] = [row.truth.get(gas, math.nan) for row in rows]
