@@ -104,10 +104,19 @@ def test_a_sketch_that_in_fact_streams_is_told_so_and_still_alarms(pace_s):
     board.run(HOUR)
     assert (levels(board.states), faults(board.states)) == ({"clear"}, {"mq7_1:streams"})
     assert board.state.status == "degraded"
+    assert levels(board.run(HOUR, co=5)) == {"clear"}
     assert board.seconds_to("co", "alarm", HOUR, co=400) <= 6 * MINUTE
 
 
-def test_that_fault_ends_once_the_sketch_sends_only_the_end():
+def test_a_stream_from_a_heater_that_is_not_cycled_at_all_still_alarms():
+    board = CycledBoard({"mq7_1": Element("mq7")}, "stream", key=True)
+    board.elements["mq7_1"].cycles = False
+    assert levels(board.run(HOUR) + board.run(HOUR, co=15)) == {"clear"}
+    assert board.seconds_to("co", "alarm", HOUR, co=400) <= 3 * MINUTE
+    assert board.state.faults == ("mq7_1:streams",)
+
+
+def test_the_fault_of_a_stream_ends_once_the_sketch_sends_only_the_end():
     board = CycledBoard({"mq7_1": Element("mq7")}, "stream", key=True, pace_s=10)
     board.run(20 * MINUTE)
     board.sends = "end"

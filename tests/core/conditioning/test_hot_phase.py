@@ -11,17 +11,22 @@ from gaswatch.formats.model_file import shipped_model
 from tests.support.cycled import CycledBoard, Element, faults, levels
 from tests.support.rig import HOUR, MINUTE
 
+SWINGS = [0.9, -0.8]
+"""Cooling may raise the conductance or lower it."""
+
 
 def cycled_mq9(sends="stream", pace_s=2, **physics):
     board = CycledBoard({"mq9_1": Element("mq9", **physics)}, sends, pace_s=pace_s)
     board.run(40 * MINUTE)
+    board.detector.adopt(measure_zero(board.detector, board.frames, force=True))
     return board
 
 
 @pytest.mark.parametrize("preheat_min", [0, 10, 20])
 @pytest.mark.parametrize("warm", [False, True])
-def test_clean_air_gives_no_warning_even_in_the_first_cycles(preheat_min, warm):
-    board = CycledBoard({"mq9_1": Element("mq9", swing=1.2)}, "stream")
+@pytest.mark.parametrize("swing", [0.5, 1.2, -0.8])
+def test_clean_air_gives_no_warning_even_in_the_first_cycles(preheat_min, warm, swing):
+    board = CycledBoard({"mq9_1": Element("mq9", swing=swing)}, "stream")
     board.detector = Detector(board.layout, shipped_model("constant"), warm=warm)
     board.elements["mq9_1"].cycles = False
     board.run(max(preheat_min * MINUTE, 30))
@@ -31,8 +36,9 @@ def test_clean_air_gives_no_warning_even_in_the_first_cycles(preheat_min, warm):
     assert (board.state.status, board.state.ppm["ch4"]) == ("ok", 0)
 
 
-def test_a_restart_of_the_daemon_or_of_the_cycle_gives_no_warning():
-    board = cycled_mq9()
+@pytest.mark.parametrize("swing", SWINGS)
+def test_a_restart_of_the_daemon_or_of_the_cycle_gives_no_warning(swing):
+    board = cycled_mq9(swing=swing)
     board.detector = Detector(board.layout, board.detector.model, memory=board.detector.memory())
     board.run(40 * MINUTE)
     board.time_s += 10 * MINUTE + 46
@@ -43,10 +49,11 @@ def test_a_restart_of_the_daemon_or_of_the_cycle_gives_no_warning():
 @pytest.mark.parametrize("cool_too", [(), ("ch4",)])
 @pytest.mark.parametrize(("sends", "period_s"), [("stream", 150), ("stream", 158), ("phase", 150)])
 @pytest.mark.parametrize("into_cycle_s", [0, 30, 56, 100])
+@pytest.mark.parametrize("swing", SWINGS)
 def test_methane_alarms_and_holds_whether_or_not_it_moves_the_cool_phase(
-    cool_too, sends, period_s, into_cycle_s
+    cool_too, sends, period_s, into_cycle_s, swing
 ):
-    board = cycled_mq9(sends, cool_too=cool_too, period_s=period_s)
+    board = cycled_mq9(sends, cool_too=cool_too, period_s=period_s, swing=swing)
     board.run(into_cycle_s)
     assert board.seconds_to("ch4", "alarm", HOUR, ch4=6000) <= 3 * MINUTE
     leak = board.run(30 * MINUTE, ch4=6000)
@@ -57,8 +64,9 @@ def test_methane_alarms_and_holds_whether_or_not_it_moves_the_cool_phase(
 
 @pytest.mark.parametrize("cool_too", [(), ("ch4",)])
 @pytest.mark.parametrize("into_cycle_s", [0, 30, 56, 100])
-def test_a_little_methane_is_not_read_by_the_cool_phase(cool_too, into_cycle_s):
-    board = cycled_mq9(cool_too=cool_too)
+@pytest.mark.parametrize("swing", SWINGS)
+def test_a_little_methane_is_not_read_by_the_cool_phase(cool_too, into_cycle_s, swing):
+    board = cycled_mq9(cool_too=cool_too, swing=swing)
     board.run(into_cycle_s)
     leak = board.run(30 * MINUTE, ch4=500)
     assert levels(leak + board.run(10 * MINUTE)) <= {"clear", "warning"}
@@ -67,8 +75,9 @@ def test_a_little_methane_is_not_read_by_the_cool_phase(cool_too, into_cycle_s):
 
 @pytest.mark.parametrize("pace_s", [3, 10, 20])
 @pytest.mark.parametrize("period_s", [142, 150, 160])
-def test_an_alarm_comes_and_holds_at_any_pace_and_moment(pace_s, period_s):
-    ready = cycled_mq9(pace_s=pace_s, period_s=period_s)
+@pytest.mark.parametrize("swing", SWINGS)
+def test_an_alarm_comes_and_holds_at_any_pace_and_moment(pace_s, period_s, swing):
+    ready = cycled_mq9(pace_s=pace_s, period_s=period_s, swing=swing)
     ready.frames, ready.states = [], []
     for into_cycle_s in range(0, 150, 20):
         board = deepcopy(ready, {id(ready.detector.model): ready.detector.model})
@@ -78,8 +87,9 @@ def test_an_alarm_comes_and_holds_at_any_pace_and_moment(pace_s, period_s):
         assert board.state.alarms["ch4"] != "clear"
 
 
-def test_co_in_the_cool_phase_is_neither_called_methane_nor_said_to_be_watched():
-    board = cycled_mq9()
+@pytest.mark.parametrize("swing", SWINGS)
+def test_co_in_the_cool_phase_is_neither_called_methane_nor_said_to_be_watched(swing):
+    board = cycled_mq9(swing=swing)
     assert levels(board.run(30 * MINUTE, co=300)) == {"clear"}
     assert board.state.unwatched == ("co",)
 

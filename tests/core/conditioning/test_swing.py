@@ -28,7 +28,7 @@ def test_with_no_mosfet_the_status_is_never_ok_and_co_alarms_with_no_figure():
     board = board_with(cycles=False)
     assert faults(it for it in board.states if it.status == "warming") == set()
     assert (board.state.status, board.state.faults) == ("degraded", (FAULT,))
-    assert [it.status for it in board.states].count("ok") * 2 <= 150
+    assert "ok" not in {it.status for it in board.states}
     assert levels(board.run(30 * MINUTE, co=15)) == {"clear"}
     assert board.seconds_to("co", "alarm", HOUR, co=400) <= 3 * MINUTE
     leak = board.run(20 * MINUTE, co=400)

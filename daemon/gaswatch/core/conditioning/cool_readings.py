@@ -10,14 +10,17 @@ import math
 from msgspec import Struct, field
 
 from gaswatch.core.conditioning.despiker import Despiker
+from gaswatch.core.conditioning.heater_cycle import HeaterCycle
 from gaswatch.core.conditioning.pace import Step
-from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_CYCLE_SLACK_S
+from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_CYCLE_SLACK_S, Channel
+from gaswatch.core.physics import log_conductance
 
 SHORTEST_CYCLE_S = HEATER_CYCLE_S - HEATER_CYCLE_SLACK_S
 LONGEST_CYCLE_S = HEATER_CYCLE_S + HEATER_CYCLE_SLACK_S
 
 _PAUSE_S = HEATER_CYCLE_S / 2  # Whatever sends only the end of a cycle rests for longer than this.
 _STREAMS_AFTER_S = 2 * HEATER_CYCLE_S
+_SWINGS_WITHIN_S = 4 * LONGEST_CYCLE_S
 _STREAM_ENDS_AFTER_S = 1800.0  # A quiet ADC rests on one count for minutes, though it streams.
 
 
@@ -38,6 +41,7 @@ class CoolReadings(Struct, gc=False):
     paused_at_s: float = 0.0
     """The end of the last long rest between two changes."""
     streamed_at_s: float | None = None
+    cycle: HeaterCycle = field(default_factory=HeaterCycle)
 
     @property
     def streams(self) -> bool:
@@ -46,16 +50,25 @@ class CoolReadings(Struct, gc=False):
             return False
         return self.clock_s - self.streamed_at_s < _STREAM_ENDS_AFTER_S
 
-    def take(self, raw: float, step: Step, adc_step: float) -> bool:
+    @property
+    def stays_hot(self) -> bool:
+        """Whether it streams with no swing, so that its heater is not cycled at all."""
+        if self.streamed_at_s is None or self.clock_s - self.streamed_at_s > LONGEST_CYCLE_S:
+            return False
+        unswung_since_s = max(self.cycle.in_step_at_s, self.paused_at_s)
+        return self.clock_s - unswung_since_s > _SWINGS_WITHIN_S
+
+    def take(self, raw: float, step: Step, channel: Channel) -> bool:
         """Take a frame's value, which is NaN where it is missing. Say whether `value` is new."""
         self.clock_s += step.seconds
         if math.isnan(raw):
             return self._miss(step)
         self.heard_at_s = self.clock_s
         if step.can_despike:
-            raw = self.despiker.median_with(raw, adc_step)
+            raw = self.despiker.median_with(raw, channel.adc_step)
         else:
             self.despiker.keep_alone(raw)
+        self.cycle.level(log_conductance(raw, channel.load_kohm), self.clock_s - self.cycle.clock_s)
         if not self.changes or raw != self.changes[-1][1]:
             self._note_change(raw)
         since_s = self.clock_s - SHORTEST_CYCLE_S

@@ -1,75 +1,106 @@
 """The hot phase of a fuel sensor whose heater is cycled, found in its signal.
 
-In clean air that is the lowest of the cycle. But a cool element hardly answers fuel gas, so a leak
-can lift the hot phase above the cool one. So in gas it is found by its time, which the falls at
-its start have shown. Where that time has been lost, the highest of the cycle misses nothing.
+It may be the low part of the swing or the high one. A cool element hardly answers fuel gas, so a
+leak can even turn the swing over. But the hot phase is always the shorter part, and so it is known
+by its time.
 """
+
+import math
 
 from msgspec import Struct
 
-from gaswatch.core.conditioning.clean_air import DAMP_SPELL, SAME_AIR
 from gaswatch.core.conditioning.heater_cycle import HeaterCycle
-from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_CYCLE_SLACK_S
+from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_CYCLE_SLACK_S, HEATER_HIGH_S
 
 _WINDOW_S = HEATER_CYCLE_S + HEATER_CYCLE_SLACK_S
+_AT_ITS_EXTREME = 0.12  # Three counts of the real cycled MQ-7's ADC.
+_HOT_WITHIN_S = 14.0  # Of its proper length. Half of a cycle would say nothing.
+_SETTLED_FROM_S, _SETTLED_UNTIL_S = (
+    30.0,
+    50.0,
+)  # Into the hot phase, with room for the time's error.
+_KEEPS_TIME_FOR = 4  # Cycles. Gas that comes quickly hides a turn or two.
 _PERIOD_FOLLOWS = 0.25  # Of each new measure, which is off by up to the time between samples.
-_KEEPS_TIME_FOR = 4  # Cycles. Gas that comes quickly hides a fall or two.
-_HOT_FROM_S, _HOT_UNTIL_S = 10.0, 35.0  # After the fall, which shows some seconds into the phase.
 
 
 class HotPhase(Struct, gc=False):
     """Its times are on the clock of the sensor's `HeaterCycle`."""
 
+    rising: bool = True
+    at_extreme_s: float = 0.0
+    """When the sensor was last at the top of this rise, or at the bottom of this fall."""
+    turns_s: list[float] = []
+    """When the last three rises and falls began."""
     began_at_s: float | None = None
-    """The last fall that is known to have begun a hot phase."""
+    """The last known start of a hot phase."""
+    rival_s: float | None = None
+    """What looked like another, and did not keep that time."""
+    is_low: bool = False
+    """The hot phase was last the low part of the swing."""
     period_s: float = HEATER_CYCLE_S
     latest: tuple[float, float] | None = None
     """The time and the log_g of the last sample that was surely hot."""
     highs: list[tuple[float, float]] = []
     """Times and log_gs of the last cycle, each higher than all that came after it."""
 
-    def level(self, cycle: HeaterCycle, log_g: float, lowest: float, air: float) -> float:
-        """The log_g that stands for the sensor, of which `air` is the most in clean air."""
-        # Air that was stored before the cycle was found may have grown damp since.
-        clean_below = air + (DAMP_SPELL if self.began_at_s is None else SAME_AIR)
-        fell_at_s = cycle.fell_at_s
-        if fell_at_s is not None and log_g < clean_below:
-            self._learn_period(fell_at_s)
-            self.began_at_s = fell_at_s
-        elif fell_at_s is not None and self._is_due(fell_at_s):
-            self.began_at_s = fell_at_s
-        highest = self._highest_with(log_g, cycle.clock_s)
-        if self._is_hot(cycle.clock_s):
+    def follow(self, cycle: HeaterCycle, log_g: float, step_s: float) -> None:
+        """Take the sample that `cycle` has just taken."""
+        if cycle.rising != self.rising:
+            self.rising = cycle.rising
+            self.turns_s = [*self.turns_s[-2:], self.at_extreme_s]
+            self._look_for_the_hot_phase(step_s)
+        if cycle.extreme is not None and abs(log_g - cycle.extreme) < _AT_ITS_EXTREME:
+            self.at_extreme_s = cycle.clock_s
+        if self._is_settled(cycle.clock_s):
             self.latest = cycle.clock_s, log_g
-        if lowest < clean_below:
-            return lowest
-        if self.latest and cycle.clock_s - self.latest[0] <= _WINDOW_S:
+        if cycle.cycles or cycle.found:
+            self._keep_if_high(log_g, cycle.clock_s)
+
+    def level(self, now_s: float, lowest: float, clean_below: float) -> float:
+        """The log_g that stands for the sensor, once its cycle has been found."""
+        if self.is_low and lowest < clean_below:
+            return lowest  # This needs no time, which is wrong for a while after a board's restart.
+        if self.latest and now_s - self.latest[0] <= _WINDOW_S:
             return self.latest[1]
-        return highest
+        return self.highs[0][1]  # The time has been lost, and the highest misses no gas.
 
-    def _is_due(self, fell_at_s: float) -> bool:
+    def _look_for_the_hot_phase(self, step_s: float) -> None:
+        """Two parts that make up a cycle show it, if one of them is as long as a hot phase."""
+        if len(self.turns_s) < 3:
+            return
+        first_s, middle_s, last_s = self.turns_s
+        slack_s = HEATER_CYCLE_SLACK_S + step_s
+        if abs(last_s - first_s - HEATER_CYCLE_S) > slack_s:
+            return
+        if abs(last_s - middle_s - HEATER_HIGH_S) <= _HOT_WITHIN_S:
+            began_at_s, is_low = middle_s, self.rising
+        elif abs(middle_s - first_s - HEATER_HIGH_S) <= _HOT_WITHIN_S:
+            began_at_s, is_low = first_s, not self.rising
+        else:
+            return
+        if not self._is_believable(began_at_s, slack_s):
+            self.rival_s = began_at_s
+            return
+        self.began_at_s, self.is_low, self.rival_s = began_at_s, is_low, None
+        self.period_s += _PERIOD_FOLLOWS * (last_s - first_s - self.period_s)
+
+    def _is_believable(self, began_at_s: float, slack_s: float) -> bool:
+        """The coming of gas can look like a turn, so a new time must show twice."""
         if self.began_at_s is None:
+            return True
+        if abs(math.remainder(began_at_s - self.began_at_s, self.period_s)) <= slack_s:
+            return True
+        if self.rival_s is None:
             return False
-        since_s = fell_at_s - self.began_at_s
-        cycles = round(since_s / self.period_s)
-        is_near = abs(since_s - cycles * self.period_s) <= HEATER_CYCLE_SLACK_S
-        return is_near and cycles <= _KEEPS_TIME_FOR
+        return abs(began_at_s - self.rival_s - HEATER_CYCLE_S) <= slack_s
 
-    def _is_hot(self, now_s: float) -> bool:
+    def _is_settled(self, now_s: float) -> bool:
         if self.began_at_s is None:
             return False
         cycles, phase_s = divmod(now_s - self.began_at_s, self.period_s)
-        return cycles <= _KEEPS_TIME_FOR and _HOT_FROM_S <= phase_s <= _HOT_UNTIL_S
+        return cycles <= _KEEPS_TIME_FOR and _SETTLED_FROM_S <= phase_s <= _SETTLED_UNTIL_S
 
-    def _learn_period(self, fell_at_s: float) -> None:
-        if self.began_at_s is None:
-            return
-        since_s = fell_at_s - self.began_at_s
-        if abs(since_s - HEATER_CYCLE_S) <= 2 * HEATER_CYCLE_SLACK_S:
-            self.period_s += _PERIOD_FOLLOWS * (since_s - self.period_s)
-
-    def _highest_with(self, log_g: float, now_s: float) -> float:
+    def _keep_if_high(self, log_g: float, now_s: float) -> None:
         since_s = now_s - _WINDOW_S
         self.highs = [(at_s, high) for at_s, high in self.highs if at_s >= since_s and high > log_g]
         self.highs.append((now_s, log_g))
-        return self.highs[0][1]

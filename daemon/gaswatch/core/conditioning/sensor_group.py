@@ -140,7 +140,7 @@ class SensorGroup:
             readings = self.moment.cool_readings.get(sensor.channel.name)
             if readings is None:
                 readings = self.moment.cool_readings[sensor.channel.name] = CoolReadings()
-            if readings.take(values[index], step, sensor.channel.adc_step):
+            if readings.take(values[index], step, sensor.channel):
                 stood_s.append(readings.stood_s)
             values[index] = math.nan if readings.value is None else readings.value
         # A reading that equals the last looks like a repeat, so a cycle is the longest wait.
@@ -225,11 +225,15 @@ class SensorGroup:
         return self._with_heater_faults(state, readers) if self.cycled else state
 
     def _with_heater_faults(self, state: GroupState, readers: list[Reading]) -> GroupState:
-        hot = [name for name, it in self.moment.swings.items() if it.is_absent]
-        streaming = [name for name, it in self.moment.cool_readings.items() if it.streams]
-        if not (hot or streaming):
+        swings, cool_readings = self.moment.swings, self.moment.cool_readings
+        flat = [name for name, it in swings.items() if it.is_absent]
+        streaming = [name for name, it in cool_readings.items() if it.streams]
+        if not (flat or streaming):
             return state
-        faults = [f"{name}:uncycled" for name in hot] + [f"{name}:streams" for name in streaming]
+        warming = [it.name for it in readers if it.warming]
+        faults = [f"{name}:uncycled" for name in flat if name not in warming]
+        faults += [f"{name}:streams" for name in streaming]
+        hot = flat + [name for name in streaming if cool_readings[name].stays_hot]
         # One that does cycle would read far too high on a hot curve, and can alarm by itself.
         sound = [it for it in readers if it.health.trust != "raises"] or readers
         stays_hot = bool(hot) and all(it.name in hot for it in sound)

@@ -69,8 +69,7 @@ class Swing(Struct, gc=False):
         is_flat = max(high, cool) - min(low, cool) < _LEAST_SWING
         if is_flat and not in_other_gas and _can_show_a_swing(sensor):
             self.flat_cycles += 1
-            is_warming = isinstance(sensor, Reading) and sensor.warming is not None
-            if self.flat_cycles >= self._flat_cycles_needed(after) and not is_warming:
+            if self.flat_cycles >= self._flat_cycles_needed(after):
                 self.is_absent = True
 
     def _note_swing(self, sensor: Condition, before: float, after: float) -> None:

@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from gaswatch.core.catalog import CLEARLY_GAS, sensor_type
+from gaswatch.core.conditioning.clean_air import SAME_AIR
 from gaswatch.core.conditioning.despiker import Despiker
 from gaswatch.core.conditioning.health import WireFault
 from gaswatch.core.conditioning.heater_cycle import HeaterCycle
@@ -39,7 +40,7 @@ class Wire(Struct, gc=False):
     cycle: HeaterCycle | None = None
     """For a type whose heater another sketch may cycle."""
     hot_phase: HotPhase | None = None
-    """For such a type that watches for fuel, once its cycle has been found."""
+    """For such a type that watches for fuel, once its signal has fallen as in a cycle."""
     sample: Sample | None = None
     """The latest, however long ago."""
     is_missing: bool = False
@@ -86,13 +87,16 @@ class Wire(Struct, gc=False):
     ) -> float:
         """The log_g that stands for a sensor whose heater may be cycled."""
         lowest = cycle.level(log_g, seconds)
-        if not (cycle.found and sensor_type(channel.sensor_type).when_cool):
+        if cycle.fell_at_s is None or not sensor_type(channel.sensor_type).when_cool:
             return lowest
+        self.hot_phase = self.hot_phase or HotPhase()
+        self.hot_phase.follow(cycle, log_g, seconds)
+        if not cycle.found:
+            return log_g
         air = lowest
         if isinstance(before, Reading):
             air = before.gauge.air.today + (before.warming.overshoot if before.warming else 0.0)
-        self.hot_phase = self.hot_phase or HotPhase()
-        return self.hot_phase.level(cycle, log_g, lowest, air)
+        return self.hot_phase.level(cycle.clock_s, lowest, clean_below=air + SAME_AIR)
 
     def _take_alone(self, raw: float, seconds: float, channel: Channel, before: Condition) -> float:
         """The value that stands for `raw` at a slow pace."""
