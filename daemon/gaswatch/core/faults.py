@@ -64,13 +64,13 @@ MEANINGS: dict[str, tuple[str, str]] = {
     ),
     "uncycled": (
         "{part} does not follow its heater's cycle",
-        "CO is now judged as with a constant heater, and has no figure. Check the MOSFET on D9 and "
-        "its wires. If none is fitted, run gaswatch flash --heater constant.",
+        "Carbon monoxide can then be judged only roughly. Check the MOSFET on D9 and its wires. "
+        "If none is fitted, run gaswatch flash --heater constant.",
     ),
     "streams": (
         "{part} sends readings all through its heater's cycle",
-        "So CO may read far too low. Remove sensors.heater from the config, or have the board send "
-        "only the end of each cool phase.",
+        "So carbon monoxide may read far too low. Remove sensors.heater from the config, or have "
+        "the board send only the end of each cool phase.",
     ),
     "numb": (
         "{part} ignored gas that the others saw",
