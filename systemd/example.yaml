@@ -42,6 +42,8 @@ sensors:
   #fuel: ch4
   # hanwei or winsen, if you know.
   #maker:
+  # Or cycled, if another board cycles its MQ-7 or MQ-9 and sends one reading in each cycle.
+  #heater: constant
   # The sensors, if they are not the usual six: such as {mq2_1: {from: A0}} with our sketch,
   # {mq2_1: {from: 1, unit: adc10}} for text, {mq2_1: {topic: TOPIC, unit: v, scale: 1.5}},
   # or {mq2_1: {file: /sys/bus/spi/devices/spi0.0/iio:device*/in_voltage0_raw, scale: 1.5}}.

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from gaswatch.config.schema import AUTO_PORT, Config
 from gaswatch.core.faults import BOARD_OUTDATED, BOARD_SILENT, describe
-from gaswatch.core.frames import FRAME_INTERVAL_S, SILENCE_S, Channel, Frame, Layout
+from gaswatch.core.frames import FRAME_INTERVAL_S, HEATER_CYCLE_S, SILENCE_S, Channel, Frame, Layout
 from gaswatch.doctor.collector import READINGS, FrameCollector, subscribed
 from gaswatch.doctor.status import board_problem
 from gaswatch.errors import UserError
@@ -101,7 +101,9 @@ def _listen_to_sketch(config: Config, guessed: bool) -> BoardView:
 
 
 def _listen_to_text(config: Config, patience_s: float) -> BoardView:
-    collector, patience_s = FrameCollector(), patience_s + (config.sensors.interval_s or 0)
+    is_cycled = config.sensors.heater == "cycled"
+    patience_s += config.sensors.interval_s or (HEATER_CYCLE_S if is_cycled else 0)
+    collector = FrameCollector()
     collector.source = source = TextSource(config, collector.inbox, collector)
 
     streams = source.streams.values()
@@ -115,20 +117,20 @@ def _listen_to_text(config: Config, patience_s: float) -> BoardView:
             return True
         if first_at_s is None and (collector.frames or collector.held):
             first_at_s = seconds
-        if first_at_s is not None and not _knows_pace(source):
+        if first_at_s is not None and not (is_cycled or _knows_pace(source)):
             return seconds > first_at_s + _SECOND_READING_S
-        has_come = collector.frames or any(len(it.samples) >= READINGS for it in streams)
+        has_come = first_at_s is not None or any(len(it.samples) >= READINGS for it in streams)
         return seconds > (_ENOUGH_S if has_come else patience_s)
 
     with subscribed(config.mqtt, source.topics, collector) as broker:
         collector.listen(source, is_over)
     if frames := collector.frames or list(filter(None, [collector.held])):
         view = _view_of(config, source, frames)
-        return view if _knows_pace(source) else _with_unknown_pace(view)
+        return view if is_cycled or _knows_pace(source) else _with_unknown_pace(view)
     has_heard = source.decoder.unended or any(it.samples for it in streams)
     problem = source.problem
     failed = source.pollers or (source.link and source.link.problem.text)
-    if not (has_heard or failed):
+    if not (has_heard or failed or is_cycled):
         problem = (
             f"{problem or 'nothing has come.'} If it sends less often than every {patience_s:g} s, "
             f"an alarm may be as late. {QUICKER_PACE}"

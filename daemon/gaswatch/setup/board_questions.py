@@ -97,8 +97,18 @@ def _require_one_source(reading: Reading) -> None:
 
 
 def ask_heater(device: Device, sensors: Sensors, given: Heater | None) -> Heater:
+    heater = _heater_of(device, sensors, given)
+    kinds = [name.rpartition("_")[0] for name in sensors.readings]
+    if heater == "cycled" and not any(sensor_type(it).cycles for it in kinds):
+        raise UserError("only an MQ-7 or an MQ-9 has a cycled heater. Leave out --heater.")
+    if heater == "cycled" and any(sensor_type(it).when_cool for it in kinds):
+        print("Read at the end of its cool phase, an MQ-9 watches for CO, and not for fuel gas.")
+    return heater
+
+
+def _heater_of(device: Device, sensors: Sensors, given: Heater | None) -> Heater:
     """A board that cycles a heater sends once in 150 s, so only a slow one is asked about."""
-    if given and device.kind == "gaswatch":
+    if given == "cycled" and device.kind == "gaswatch":
         raise UserError("gaswatch's sketch tells of its own heater. Leave out --heater.")
     slow = [
         name.rpartition("_")[0].upper().replace("MQ", "MQ-")
