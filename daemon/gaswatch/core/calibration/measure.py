@@ -179,7 +179,8 @@ def _no_less_keen(new: StoredBaseline, old: StoredBaseline | None) -> StoredBase
 def require_warm(detector: Detector) -> None:
     if left_s := detector.evidence.warm_up_left_s:
         raise WarmingError(
-            f"the sensors are warming up. Try again in {math.ceil(left_s / 60)} min."
+            f"the sensors are warming up. Try again in {math.ceil(left_s / 60)} min, or as soon as "
+            "the status is ok. Sensors that were already warm take about five minutes."
         )
 
 

@@ -5,12 +5,13 @@
 
 from statistics import fmean
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from gaswatch.core.catalog import sensor_type
 from gaswatch.core.conditioning.baseline import Baseline, Block, Lately
 from gaswatch.core.conditioning.clean_air import SAME_AIR
+from gaswatch.core.conditioning.cooling import was_interrupted, was_long_away
 from gaswatch.core.conditioning.fall import BRIEF_S, Fall
 from gaswatch.core.conditioning.gauge import Gauge, SensorCalibration, gauge_for
 from gaswatch.core.conditioning.health import Sign
@@ -28,12 +29,14 @@ from gaswatch.core.conditioning.phases import (
     stored_from,
 )
 from gaswatch.core.conditioning.sampling import Sampling
+from gaswatch.core.conditioning.shortcuts import Shortcuts, after_long_silence
+from gaswatch.core.conditioning.silence import SLOWEST_PACE_S, Silence
 from gaswatch.core.conditioning.usual_air import room_to_rise
 from gaswatch.core.conditioning.warmup import WARM_UP_S, WarmUp
 from gaswatch.core.conditioning.wire import UNREADABLE, Sample
-from gaswatch.core.frames import HEATER_CYCLE_S, Channel
+from gaswatch.core.frames import Channel
 from gaswatch.core.memory import StoredBaseline
-from gaswatch.core.physics import RAIL_FRACTION
+from gaswatch.core.physics import RAIL_FRACTION, log_conductance
 
 _FIRST_SAMPLES = 3  # What the despiker needs, so that a spike is not taken for clean air.
 
@@ -42,6 +45,7 @@ class LifeMoment(Struct, gc=False, kw_only=True):
     """What a life is in the middle of."""
 
     warm_up: WarmUp
+    silence: Silence = field(default_factory=Silence)
     unheard_s: float
     block: list[float]
     lately: Lately | None
@@ -69,6 +73,7 @@ class Life:
         """Its latest log_g while it was surely heated."""
         self._unheard_s = 0.0
         """The time since its last readable sample."""
+        self._silence = Silence()
         self._block: list[float] = []
         """The log_gs since the baseline last learned."""
         self._gauge: Gauge | None = None
@@ -106,6 +111,7 @@ class Life:
         baseline = self.phase.baseline
         return LifeMoment(
             warm_up=self.warm_up,
+            silence=self._silence,
             unheard_s=self._unheard_s,
             block=self._block,
             lately=baseline.lately if baseline else None,
@@ -114,6 +120,7 @@ class Life:
 
     def resume(self, moment: LifeMoment) -> None:
         self.warm_up = moment.warm_up
+        self._silence = moment.silence
         self._unheard_s = moment.unheard_s
         self._block = moment.block
         if self.phase.baseline and moment.lately:
@@ -127,6 +134,8 @@ class Life:
         """Called for every sample, even one that is missing."""
         self._unheard_s += sampling.seconds
         self.warm_up.advance(sampling.seconds)
+        if sampling.held or self._silence.lasted_s:
+            self._silence.pass_time(sampling, held=self._channel.name in sampling.held)
         if sampling.power_came_on:
             self._power_came_on(sampling.powered_s)
         baseline = self.phase.baseline
@@ -146,10 +155,13 @@ class Life:
             self.phase = New()  # Its clean air was taken at the top of a swing.
         if sample.fault == "floor":
             self._rest_on_floor(sample.log_g)
-        if before and self._may_have_cooled(sample, before, sampling):
-            self.warm_up.may_have_come_on(0.0, self.left_at, likely=False)
+        if self._may_have_cooled(sample, before, sampling):
+            self.warm_up.was_away(self.left_at, self._awaited_s)
+            self._silence.forget()
+        if self._silence.lasted_s or self._silence.change:
+            self._follow_silence(sample)
         if self.warm_up.left_s or self.warm_up.doubt:
-            self._follow_warm_up(sample.log_g)
+            self._follow_warm_up(sample, before, sampling)
         sign = None
         if isinstance(self.phase, Fallen):
             sign = self._follow_fall(self.phase, sample.log_g, sampling)
@@ -174,7 +186,7 @@ class Life:
             raised=raised,
         )
         if isinstance(phase, FirstWarmUp):
-            self.phase = phase.follow(block, warm_up.overshoot)
+            self.phase = phase.follow(block, warm_up.overshoot, is_warm=not warm_up.left_s)
         # A warm-up lifts a sensor, so then only a fall says anything of the air.
         elif not warm_up.left_s or (warm_up.is_switched_on and mean < baseline.ambient):
             baseline.follow(block, room_to_rise(self.calibration.warning_response))
@@ -191,30 +203,39 @@ class Life:
         if isinstance(phase, FirstWarmUp):
             # A new part is younger than its board's power, and its first air allows for that.
             powered_s = min(powered_s, warm_up.heated_s)
-        warm_up.may_have_come_on(powered_s, self.left_at, likely=True)
+        warm_up.told_of_power(powered_s, self.left_at)
         if isinstance(phase, Fallen) and warm_up.left_s:
             phase.fall.excuse(warm_up.left_s + BRIEF_S)  # Its heater may have been mended.
 
-    def _may_have_cooled(self, sample: Sample, before: Sample, sampling: Sampling) -> bool:
-        if before.fault == "open":
-            return True
-        # One value as low as a cold sensor's may be a short break in the heater's supply.
-        gauge = self.gauge() if self.phase.has_air else None
-        if gauge and before.raw < gauge.cold_fraction <= sample.raw:
-            return True
-        if sampling.powered_s is not None:  # The board itself tells of a cut.
-            return False
-        # A sketch that cycles the heater may send nothing for most of a cycle.
-        longest_s = sampling.cools_within_s + (HEATER_CYCLE_S if sample.is_cycled else 0.0)
-        return self._unheard_s > longest_s
+    @property
+    def _awaited_s(self) -> float:
+        """The part of the time since its last sample in which its node was online."""
+        return min(self._silence.lasted_s, self._unheard_s)
 
-    def _follow_warm_up(self, log_g: float) -> None:
-        warm_up, phase = self.warm_up, self.phase
-        if not isinstance(phase, Watching):
-            warm_up.follow(log_g, None, self._unheard_s)
-            return
-        warm_up.follow(log_g, phase.baseline.air.today, self._unheard_s)
-        if not (warm_up.is_switched_on or warm_up.doubt):
+    def _may_have_cooled(self, sample: Sample, before: Sample | None, sampling: Sampling) -> bool:
+        if before is None and self.warm_up.doubt is None:  # It is known to have started warm.
+            return False
+        gauge = self.gauge() if self.phase.has_air else None
+        if before and was_interrupted(sample, before, gauge):
+            return True
+        return was_long_away(sample, sampling, self._unheard_s - self._silence.lasted_s)
+
+    def _follow_silence(self, sample: Sample) -> None:
+        self._silence.take(sample, self._channel)
+        self.warm_up.wait_for_slow_node()
+        if self._awaited_s >= SLOWEST_PACE_S:
+            # The despiker still gives the value from before the silence.
+            log_g = log_conductance(sample.raw, self._channel.load_kohm)
+            self.phase = after_long_silence(self.phase, self.warm_up, log_g)
+
+    def _follow_warm_up(self, sample: Sample, before: Sample | None, sampling: Sampling) -> None:
+        warm_up, phase, silence = self.warm_up, self.phase, self._silence
+        air = phase.baseline.air.today if isinstance(phase, Watching) else None
+        warm_up.follow(sample.log_g, air, self._unheard_s, silence.stale_s)
+        if warm_up.left_s and not warm_up.is_known_cold:
+            shortcuts = Shortcuts(self._channel, warm_up, silence)
+            self.phase = shortcuts.follow(phase, sample, before, sampling)
+        if isinstance(phase, Watching) and not (warm_up.is_switched_on or warm_up.doubt):
             phase.baseline.expect_usual_air()
 
     # Its phases.
@@ -245,7 +266,7 @@ class Life:
             return None
         self.phase = fallen.before
         if fallen.baseline and ending == "rose_in_gas":
-            self.warm_up.came_on(WARM_UP_S)
+            self.warm_up.end()
             fallen.baseline.fall_to(fallen.fall.lowest)
             return "rose_in_gas"
         if ending != "air_back":
@@ -259,6 +280,8 @@ class Life:
             climb.heated_s += self._unheard_s
         else:
             is_despiked = sampling.can_despike and not self._starts_clean
+            if self._awaited_s > sampling.seconds:  # What follows a silence may be a leak's steps.
+                is_despiked = False
             climb, samples_left = Climb(), _FIRST_SAMPLES if is_despiked else 1
         least, most = self._type.log_g_limits
         log_g = climb.without_gas(sample.log_g, least)
@@ -271,7 +294,7 @@ class Life:
         baseline = Baseline(StoredBaseline.at(air, zeroed=self._starts_clean), Lately(level))
         self._block = []
         if samples_left:
-            return FirstAir(baseline, climb, samples_left)
+            return FirstAir(baseline, level, climb, samples_left)
         return Watching(baseline) if self._starts_clean else FirstWarmUp(baseline, level)
 
     def _rest_on_floor(self, log_g: float) -> None:

@@ -4,13 +4,15 @@
     New           It gives a sample                         FirstAir
     FirstAir      Its wire fails                            New
     FirstAir      Its heater has been on for two minutes    FirstWarmUp
+    FirstAir      It turns out to be past its climb         FirstWarmUp
     FirstWarmUp   It is warm, and steady for a minute       Watching
     Any           It falls far below clean air              Fallen
     Fallen        It rises again                            The phase before, or New for FirstAir
     Any           A zero is made                            Watching
     Any           It is replaced                            New
 
-`life.py` makes these changes. A later warm-up is no phase, since it can come in any of them.
+`life.py` makes these changes, with `shortcuts.py`. A later warm-up is no phase, since it can come
+in any of them.
 """
 
 import math
@@ -68,6 +70,8 @@ class FirstAir(_Phase):
     """Its latest sample must do for clean air. That is not worth storing."""
 
     baseline: Baseline
+    level: float
+    """The log_g that the guess was made from."""
     climb: Climb
     samples_left: int
     has_air: ClassVar[bool] = False
@@ -80,7 +84,13 @@ class FirstWarmUp(_Phase):
     level: float
     """The log_g that the guess was made from."""
 
-    def follow(self, block: Block, overshoot: float) -> "FirstWarmUp | Watching":
+    @classmethod
+    def guessed(cls, baseline: Baseline, level: float, overshoot: float) -> "FirstWarmUp":
+        """Guess anew from `level`, of which a warm-up may have added up to `overshoot`."""
+        baseline.start_from(level - TO_GO * overshoot)
+        return cls(baseline, level)
+
+    def follow(self, block: Block, overshoot: float, *, is_warm: bool) -> "FirstWarmUp | Watching":
         """Improve the guess, and return the phase that the sensor is then in."""
         baseline = self.baseline
         mean = baseline.twice_seen(block.mean)
@@ -91,7 +101,7 @@ class FirstWarmUp(_Phase):
         self.level = min(mean, self.level + _LATE_CLIMB_PER_S * block.seconds)
         baseline.start_from(self.level - TO_GO * overshoot)
         is_steady = abs(block.mean - self.level) < SAME_AIR / 2
-        return Watching(baseline) if is_steady and not overshoot else self
+        return Watching(baseline) if is_steady and is_warm else self
 
 
 class Watching(_Phase):
