@@ -115,7 +115,7 @@ def _from_recording(
             return source.span(gas, ppm, force=force) if gas else source.zero(force=force)
         except WarmingError:
             raise UserError(
-                f"{args.recording}: those rows are within the 30 minutes of warm-up. "
+                f"{args.recording}: those rows are within the warm-up. "
                 "If the sensors were warm at the start, add --warm."
             ) from None
 

@@ -112,8 +112,11 @@ def test_a_stuck_value_shows_nothing():
     assert node.run(10 * MINUTE).state.warm_up_left_s
 
 
-def test_a_leak_that_makes_up_for_the_fall_of_a_warm_up_is_not_zeroed():
-    node = Node().run(15 * MINUTE, lambda s: max(overshooting(s + 120), 1.0))
+@pytest.mark.parametrize("late_s", [0, 120])
+@pytest.mark.parametrize("stops_at", [0.6, 0.8, 1.0])
+def test_a_leak_that_makes_up_for_the_fall_of_a_warm_up_is_not_zeroed(late_s, stops_at):
+    node = Node().run(2 * MINUTE, lambda s: overshooting(late_s + s))
+    node.run(20 * MINUTE, lambda s: max(overshooting(late_s + 120 + s), stops_at))
     with pytest.raises(WarmingError):
         zero(node)
     assert node.seconds_to("warning", at(LEAK)) < MINUTE

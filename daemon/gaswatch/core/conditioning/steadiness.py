@@ -34,8 +34,10 @@ class Steadiness(Struct, gc=False):
     """How long those have lasted, if there are enough of them."""
     began_at: float | None = None
     """The log_g of the very first part."""
+    highest: float | None = None
+    """Of any part."""
     has_sunk: bool = False
-    """It has been well below that, as a warming sensor soon is."""
+    """It has come well down from that, as a warming sensor soon does."""
 
     def add(self, log_g: float, step_s: float) -> None:
         """Take a sample, which stands for the `step_s` since the one before."""
@@ -50,7 +52,7 @@ class Steadiness(Struct, gc=False):
             self._end_part()
 
     def is_where_it_began(self, log_g: float) -> bool:
-        """Whether it reads as it did at first, and has never been much lower."""
+        """Whether it reads as it did at first, and has not come back down to that."""
         if self.began_at is None:
             return True
         return not self.has_sunk and abs(log_g - self.began_at) < NEAR
@@ -60,7 +62,9 @@ class Steadiness(Struct, gc=False):
         self.samples = []
         if self.began_at is None:
             self.began_at = log_g
-        if log_g < self.began_at - NEAR:
+        if self.highest is None or log_g > self.highest:
+            self.highest = log_g
+        if log_g < self.highest - NEAR:
             self.has_sunk = True
         parts = self.parts
         parts.append(Part(self.from_s, log_g))
