@@ -8,7 +8,7 @@ from gaswatch.core.calibration.gas_test import GasTest
 from gaswatch.core.calibration.measure import WarmingError, measure_zero
 from gaswatch.core.calibration_change import Calibration
 from gaswatch.core.frames import Channel
-from tests.support.node import DELTA, LEAK, Node, at, overshooting, starting_low
+from tests.support.lone_sensor import DELTA, LEAK, Node, at, overshooting, starting_low
 from tests.support.rig import HOUR, MINUTE
 
 FULL_WAIT_S = 29 * MINUTE

@@ -8,7 +8,7 @@ from gaswatch.core.detector import Detector
 from gaswatch.core.frames import Frame, Layout
 from gaswatch.formats.model_file import shipped_model
 from gaswatch.recordings.reader import open_recording
-from tests.support.node import DELTA
+from tests.support.lone_sensor import DELTA
 from tests.support.rig import MINUTE
 
 

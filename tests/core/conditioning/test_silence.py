@@ -5,7 +5,7 @@ import math
 import pytest
 
 from gaswatch.core.frames import Channel
-from tests.support.node import DELTA, LEAK, Node, at, in_steps, overshooting, starting_low
+from tests.support.lone_sensor import DELTA, LEAK, Node, at, in_steps, overshooting, starting_low
 from tests.support.rig import HOUR, MINUTE
 
 
