@@ -197,7 +197,7 @@ def test_flags_become_keywords(message, wanted):
         (lambda day: gaswatch.train([]), "no recordings"),
         (lambda day: gaswatch.read_recording(day, load_kohm=0), "above 0"),
         (lambda day: gaswatch.evaluate(day, report="r.png"), "web page"),
-        (lambda day: gaswatch.train(day[:99]), "pass warm=True"),
+        (lambda day: gaswatch.train(day[:20]), "pass warm=True"),
         (
             lambda day: gaswatch.evaluate(
                 day.rename(columns={"mq4_1_kohm": "x_1_kohm"}), warm=True

@@ -28,12 +28,12 @@ def calibrate(capsys):
     return run
 
 
-def write_exposure(path, **board):
+def write_exposure(path, clean_s=400, **board):
     """Clean air, then 1,000 ppm methane, on the parts of a LiveBoard."""
     simulated = SimulatedBoard(1, **{"maker": "hanwei", **board})
     with path.open("w") as stream:
         writer = RecordingWriter(stream, simulated.layout, GASES)
-        for row in play(simulated, [Step(400), Step(400, {"ch4": 1000})]):
+        for row in play(simulated, [Step(clean_s), Step(400, {"ch4": 1000})]):
             writer.write(row)
     return path
 
@@ -97,7 +97,8 @@ def test_a_calibration_that_cannot_be_stored_is_no_success(daemon, subscriber, c
 
 def test_a_recording_calibrates_a_stopped_daemon(tmp_path, stopped, calibrate):
     source = ("--recording", write_exposure(tmp_path / "run.csv"))
-    assert "add --warm" in calibrate(stopped, "zero", *source)[1]
+    too_brief = write_exposure(tmp_path / "brief.csv", clean_s=200)
+    assert "add --warm" in calibrate(stopped, "zero", "--recording", too_brief)[1]
     assert "no group 'x'" in calibrate(stopped, "zero", *source, "--warm", "--group", "x")[1]
     assert not stopped.state_dir.exists()
     assert "when it starts" in calibrate(stopped, "zero", *source, "--warm")[1]
