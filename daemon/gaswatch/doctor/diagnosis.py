@@ -107,5 +107,5 @@ def _detector(state: StatePayload, view: BoardView | None) -> Iterator[Finding]:
             yield Finding("fail", "detector", fault_text(fault))
     yield from (Finding("fail", "air", line) for line in alarm_lines(state))
     if state.status == "warming":
-        text = f"warming up. Wait {state.warm_up_left_s / 60:.0f} more minutes for readings."
+        text = f"warming up. Readings come within {state.warm_up_left_s / 60:.0f} minutes."
         yield Finding("warn", "detector", text)

@@ -98,4 +98,4 @@ class Shortcuts:
             return True
         if before is None or sample.raw != before.raw:
             return False
-        return self._channel.is_floor(sample.raw) or self._channel.may_be_ceiling(sample.raw)
+        return self._channel.may_be_floor(sample.raw) or self._channel.may_be_ceiling(sample.raw)

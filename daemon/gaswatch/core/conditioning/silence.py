@@ -75,7 +75,7 @@ class Silence(Struct, gc=False):
 
     def is_long_for(self, sample: Sample, channel: Channel) -> bool:
         """Whether a sensor that climbs from cold would have left `sample` by now."""
-        if sample.fault or channel.is_floor(sample.fraction):
+        if sample.fault or channel.may_be_floor(sample.fraction):
             return False
         is_faint = sample.fraction < _FAINT_FRACTION
         return self.lasted_s >= (_STILL_IF_FAINT_S if is_faint else _STILL_S)
