@@ -58,6 +58,7 @@ def asked(monkeypatch):
         (None, "Gas: 14 %", None, "a percentage"),
         (None, "Gas percentage: 14", None, "a percentage"),
         (None, "LPG: 3 ppm", None, "analogRead"),
+        (None, "Resistance: 57.3", None, "a resistance with no unit"),
         (None, "Rs/R0 = 4.4", None, "a ratio"),
         (None, "Gas: 48.2 V", None, "more than a sensor can give in V"),
     ],

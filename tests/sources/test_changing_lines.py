@@ -55,9 +55,22 @@ def test_a_line_that_changes_its_words_is_still_read(label, usual, in_gas, by_la
     assert feed.first(has("board:silent"), began) is None
 
 
-def test_words_about_gas_with_no_number_are_gas():
+@pytest.mark.parametrize(
+    "words",
+    [
+        "!!! GAS LEAK !!!",
+        "Smoke!",
+        "Gas level above threshold!",
+        "Gas leak! Not safe. Turn off the valve",
+        "Gas detected! Starting fan. Level: 800",
+        "Threshold exceeded 800",
+        "Gas detected: 2400 ppm",
+        '{"alert": "gas leak"}',
+    ],
+)
+def test_words_about_gas_are_gas(words):
     feed = settled("Gas: 160", **{"from": "Gas"})
-    began = feed.repeat(PORT, "!!! GAS LEAK !!!", 30)
+    began = feed.repeat(PORT, words, 30)
     assert feed.first(is_alarm, began) < 20
     assert "mq2_1:reworded" in feed.state.faults
     feed.repeat(PORT, "Gas: 160", 120)
@@ -73,6 +86,41 @@ def test_the_other_lines_of_a_sketch_never_stand_in_for_a_reading_that_has_stopp
     feed.repeat(PORT, other, 60)
     assert feed.first(is_raised) is None
     assert "board:silent" in feed.state.faults
+
+
+@pytest.mark.parametrize(
+    "news",
+    [
+        "[5321] Connecting to example.org:80",
+        "WARNING: WiFi disconnected",
+        "Failed to detect DHT sensor!",
+        "Warning: SD card missing",
+        "Detecting gas...",
+        "Gas sensor not found",
+        "load:0x40078000,len:13964",
+        "HTTP Response code: 200",
+        "Gas alarm warming up",
+    ],
+)
+def test_a_boards_own_troubles_are_no_gas(news):
+    feed = settled("Gas: 160", **{"from": "Gas"})
+    feed.repeat(PORT, news, 60)
+    assert feed.first(is_raised) is None
+    assert "board:silent" in feed.state.faults
+
+
+def test_a_start_during_other_words_reads_them():
+    memory = settled("Gas: 160", **{"from": "Gas"}).session.detector.memory()
+    feed = Feed({"inputs": {"mq2_1": {"unit": "adc10", "from": "Gas"}}}, memory)
+    feed.repeat(PORT, "Smoke: 800", 180)
+    assert is_alarm(feed.state)
+
+
+def test_a_thermometers_id_is_not_the_nodes():
+    def message(now):
+        return json.dumps({"DS18B20": {"Id": f"0{now % 4:.0f}"}, "ANALOG": {"A0": 160}})
+
+    assert settled(message, TOPIC, **{"from": "ANALOG.A0"}).state.status == "ok"
 
 
 def test_a_title_and_a_sketchs_own_alarm_beside_the_reading_are_not_gas():

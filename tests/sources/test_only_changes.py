@@ -102,6 +102,27 @@ def test_a_steady_sender_keeps_its_pace_and_is_a_fault_if_it_stops_while_online(
     assert "mq2_1:stuck" in feed.state.faults
 
 
+def test_a_quiet_steady_sender_that_stops_while_online_is_a_fault_after_an_hour():
+    feed = online(None)
+    feed.repeat(TOPIC, "0.60", 10 * MINUTE)
+    began = feed.now
+    feed.wait(2 * HOUR)
+    assert feed.first(has("mq2_1:missing"), began) == pytest.approx(HOUR, abs=10)
+
+
+def test_a_slow_node_is_missed_as_soon_as_it_is_offline():
+    feed = online(None)
+    feed.repeat(TOPIC, "0.60", HOUR, 300)
+    feed.send(TOPIC, "0.60")
+    feed.wait(30)
+    feed.send(STATUS, "offline")
+    feed.wait(10)
+    assert "board:silent" in feed.state.faults
+    feed.send(STATUS, "online")
+    feed.wait(2 * MINUTE)
+    assert feed.state.status == "ok"
+
+
 def test_a_value_is_not_held_for_ever():
     feed = online()
     feed.wait(HOUR)

@@ -72,6 +72,12 @@ def test_a_quiet_value_that_rose_and_is_pinned_warns(top, tau_s, within_s):
     assert (feed.state.status, is_raised(feed.state)) == ("ok", False)
 
 
+def test_air_that_drifts_to_another_adcs_top_is_believed_where_the_config_names_the_adc():
+    feed = fed({**NODE, "adc_v": 3.3}, "0.75", HOUR)
+    feed.repeat(NODE["topic"], lambda now: f"{min(0.75 + (now - HOUR) / 5000, 1.1):.2f}", 2 * HOUR)
+    assert feed.first(has("mq2_1:stuck")) is None
+
+
 def test_a_count_that_is_pinned_at_a_narrower_adcs_top_warns():
     feed = fed({**SKETCH, "unit": "adc12"}, "700", HOUR)
     assert feed.first(is_raised, feed.repeat(PORT, "1023", 3 * MINUTE)) < 90

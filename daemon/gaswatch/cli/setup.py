@@ -163,6 +163,7 @@ def _devices(args: argparse.Namespace, folder: Folder, broker: Broker) -> list[D
         free = [it for it in ports.candidate_ports() if not folder.user_of(it)]
         topics = search.NODE_TOPICS if broker.is_running else ()
         places = search.Places(free, topics, kernel_adcs.folders())
+    places = places._replace(sender=args.sender and args.sender.lower())
     print(f"Listening for a board, for up to {args.wait:g} s...", flush=True)
     looking = search.Search(places, folder.taken_inputs(), lambda it: print(f"  {it}", flush=True))
     with broker.login() as mqtt:
@@ -182,7 +183,9 @@ def _devices(args: argparse.Namespace, folder: Folder, broker: Broker) -> list[D
     if args.sender:
         devices = [it for it in devices if it.sender == args.sender.lower()]
     if not devices:
-        raise UserError(f"the sender {args.sender} was not heard. Give one of those above.")
+        raise UserError(
+            f"the sender {args.sender} was not heard. Check it, or give a longer --wait."
+        )
     return devices
 
 

@@ -46,9 +46,9 @@ MEANINGS: dict[str, tuple[str, str]] = {
         "doctor on the detector's computer, which names the unit and the number.",
     ),
     "reworded": (
-        "{part} sends words about gas in place of a number",
-        "That is taken for gas, so check for a leak first. Then have the sketch print the reading "
-        "in every line.",
+        "The lines of {part} have changed their words",
+        "Many sketches do that in gas, so check for a leak first. Then have the sketch print the "
+        "reading with the same words in every line.",
     ),
     "mixed": (
         "The readings of {part} come from several devices",

@@ -45,7 +45,8 @@ class Channel:
     """The board may as well be an Uno, which has no floor, and rests on low values for hours."""
     tops: tuple[float, ...] = ()
     """The very shares at which its ADC may end."""
-    may_end_anywhere: bool = False
+    top_is: Literal["sure", "stated", "unknown"] = "sure"
+    """Volts do not show their ADC, so its top is at best `stated` by the owner."""
 
     def may_be_ceiling(self, fraction: float) -> bool:
         return any(abs(fraction / ceiling - 1) < _CHIPS_DIFFER for ceiling in self.ceilings)

@@ -16,12 +16,15 @@ _WORDS = {
     PERCENTAGE: "percent[a-z]*|pct|lel",
     RATIO: "ratio",
 }
+_RAW = re.compile(r"raw|adc|analog", re.IGNORECASE)
 _RATIO = re.compile(r"rs_?r[0o]")
 
 
 @lru_cache(maxsize=256)
 def other_quantity(title: str) -> str | None:
     """`title` is a label with any unit, such as `Gas %`. None if it may be a sensor's output."""
+    if _RAW.search(title):  # As in `Gas concentration (raw)`.
+        title = re.sub("concentration", "", title, flags=re.IGNORECASE)
     plain = _RATIO.sub("ratio", normalise(title.replace("%", " percent ")))
     for quantity, words in _WORDS.items():
         if any(re.fullmatch(words, word) for word in plain.split("_")):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Literal
 
 from gaswatch.core.frames import DEFAULT_LOAD_KOHM, NOMINAL_SUPPLY_V, Channel
 from gaswatch.core.physics import ADC_STEP, RAIL_FRACTION
@@ -75,6 +76,7 @@ class Scaling:
         self._may_be_uno = False
         self._ceilings: tuple[float, ...] = ()
         self._tops: tuple[float, ...] = ()
+        self._top_is: Literal["sure", "stated", "unknown"] = "sure"
         if unit is None:
             self._read_volts(adc_v)
         elif unit in PER_KOHM:
@@ -95,7 +97,7 @@ class Scaling:
             floor_below=self._floor_below,
             may_be_uno=self._may_be_uno,
             tops=self._tops,
-            may_end_anywhere=self._unit in PER_VOLT and self._top is None,
+            top_is=self._top_is,
         )
 
     @property
@@ -147,7 +149,9 @@ class Scaling:
             self._floors = self._shares(adc_ends.typical_floors_v(scale, node=node))
             (self._floor_below,) = self._shares([adc_ends.highest_floor_v(adc_v, scale)])
             self._may_be_uno = not (node or adc_v or scale > 1)
-        self._tops = self._shares(it for it in adc_ends.usual_tops_v() if it < (adc_v or math.inf))
+        self._top_is = "stated" if adc_v else "unknown"
+        if adc_v is None:
+            self._tops = self._shares(adc_ends.usual_tops_v())
         if node and adc_v is None:
             default_top_v = ADCS["esp32-0db"].adc_v
             # The board itself may have undone the divider.

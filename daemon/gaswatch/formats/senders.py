@@ -27,8 +27,11 @@ def sender_of(text: str) -> Sender | None:
     if found := _MYSENSORS.fullmatch(text.strip()):
         node, child, command, kind = found.groups()
         return Sender(f"{node}/{child}/{kind}", sends_value=command == "1")
-    found = _NAMED.search(text)
-    return Sender(found[2].lower(), found[1].lower()) if found else None
+    for found in _NAMED.finditer(text):
+        before = text[: found.start(1)]
+        if before.count("{") - before.count("}") <= 1:  # A deeper one names a part of the device.
+            return Sender(found[2].lower(), found[1].lower())
+    return None
 
 
 def is_mysensors(text: str) -> bool:

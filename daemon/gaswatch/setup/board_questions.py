@@ -13,7 +13,7 @@ from gaswatch.setup.readings import Reading
 from gaswatch.setup.sensors import Sensors
 
 _WHICH_DEVICE_FLAGS = "--port, --topic, --adc or --sender, to choose among those that were heard"
-_NONE_OF_THESE = "None of these: its number is ppm, a percentage or a filter's output"
+_NONE_OF_THESE = "None of these: its number is ppm, a percentage, a ratio or a filter's output"
 
 
 def ask_board(devices: Sequence[Device], key: str | None, load_kohm: float | None) -> Board:

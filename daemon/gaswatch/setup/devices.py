@@ -15,7 +15,7 @@ Kind = Literal["gaswatch", "sketch", "esphome", "tasmota", "adc"]
 REMEDIES: dict[Kind, str] = {
     "esphome": "Have an adc sensor send its pin's volts: remove the filter, and any raw: true.",
     "tasmota": "In Configure Module, make the pin an ADC Input.",
-    "sketch": "Have it send the count from analogRead, or the voltage.",
+    "sketch": "Have it send the count from analogRead or the voltage, under a label such as raw.",
 }
 """For a number that is not a sensor's own output."""
 

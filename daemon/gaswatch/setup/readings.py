@@ -75,7 +75,8 @@ def numbers_in(
     for selector, found in fields.items():
         label = title if is_alone else selector if isinstance(selector, str) else ""
         stated = found[-1].unit or unit_of(found[-1].label)
-        column = Column(f"{found[-1].label or label} {stated}", [it.text for it in found])
+        heading = found[-1].label or label.rpartition("/")[2]  # A topic's other levels are places.
+        column = Column(f"{heading} {stated}", [it.text for it in found])
         label = label or f"value {selector}"
         if not (label.isprintable() and only(label)) or _counts_milliseconds(column.numbers):
             continue
@@ -101,6 +102,10 @@ def numbers_in(
 def _what_else(column: Column, stated_unit: str) -> str | None:
     if column.other_quantity in CONVERTED:
         return column.other_quantity
+    # A resistance falls in gas, so taken for anything else it would hide a leak.
+    is_resistance = column.is_titled("resist[a-z]*") and not column.other_quantity
+    if is_resistance and not {"ohm", "kohm"} & set(column.titled_units()):
+        return "a resistance with no unit"
     if column.other_quantity or not stated_unit or not column.numbers:
         return None
     stated = Column(stated_unit, column.cells)

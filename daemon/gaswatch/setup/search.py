@@ -34,6 +34,8 @@ class Places(NamedTuple):
     ports: Sequence[str]
     topics: Sequence[str]
     adcs: Sequence[Path]
+    sender: str | None = None
+    """The one that is wanted, of several devices on a port or a topic."""
 
 
 class Search(Listener):
@@ -57,7 +59,7 @@ class Search(Listener):
 
     def run(self, mqtt: MqttConfig, wait_s: float) -> Heard:
         """Until something is found, and others have had their turn to speak."""
-        ports, topics, adcs = self._places
+        ports, topics, adcs, _ = self._places
         started_at = time.monotonic()
         owes_reason = bool(topics)
         for folder in adcs:
@@ -111,16 +113,25 @@ class Search(Listener):
             self._refusals += refusals
 
     def _has_heard_enough(self, seconds: float) -> bool:
-        ports, topics, _ = self._places
+        ports, topics = self._places.ports, self._places.topics
         if seconds <= _ALL_NODES_S:
             if not self._is_named or len(ports) > 1:
                 return False
             if topics and not self._shows_its_pace(topics[0]):
                 return False
         devices, refusals = self._heard()
+        if self._awaits_a_sender(devices):
+            return False
         if self._is_named:
             return bool(devices or (topics and refusals))
         return any(it.seems_to_be_gas for it in devices)
+
+    def _awaits_a_sender(self, devices: Sequence[Device]) -> bool:
+        """Until one has come twice, the gas sensor may not have had its turn."""
+        named = [it for it in devices if it.sender]
+        if wanted := self._places.sender:
+            return all(it.sender != wanted for it in named)
+        return bool(named) and all(len(it.readings[0].numbers) < 2 for it in named)
 
     def _shows_its_pace(self, topic: str) -> bool:
         """Several devices may take turns on a topic that no known firmware has named."""
@@ -190,6 +201,8 @@ class Search(Listener):
             if self._is_abandoned.is_set():
                 return True
             devices, refusals = on_port(serial, _clean(lines))
+            if devices and self._awaits_a_sender(devices):
+                return self._is_over.is_set()
             if devices or refusals:
                 is_ours = any(it.kind == "gaswatch" for it in devices)
                 # A second line shows the pace, and another device that takes turns with this one.

@@ -67,8 +67,8 @@ class Explainer:
         online = self.online.get(status or "")
         if online:
             return (
-                f"{status} says that the node is online, but {topic} has no value. Check its "
-                "spelling. A node that sends only changes must retain them."
+                f"{status} says that the node is online, but {topic} has no new value. Check that "
+                "the node still uses that topic. One that sends only changes must retain them."
             )
         if online is not None:
             return f"{status} says that the node is offline. Check its power and its network."

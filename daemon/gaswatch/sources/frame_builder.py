@@ -16,6 +16,8 @@ from gaswatch.sources.pace import MIN_FRAME_S, SILENT_AFTER_INTERVALS, Pace
 _MOST_VALUES_A_FRAME = 64
 _HOLD_AFTER_INTERVALS = 2.5  # One lost message does not show that a source sends only changes.
 _HOLD_AFTER_S = 1.5 * FRAME_INTERVAL_S  # The next reading has the time to take back a spike.
+# A source that has always kept its pace has more likely lost its sensor than got a filter.
+_REGULAR_IS_HELD_FOR_S = 3600.0
 
 
 class _Input:
@@ -26,25 +28,35 @@ class _Input:
         self.standing = math.nan
         """The value to hold. It is NaN wherever a change may have been missed."""
         self.online_since: float | None = None
-
-    @property
-    def held_from(self) -> float:
-        if self.online_since is None:
-            return math.inf
-        pace = self.pace
-        if pace.heard_at == -math.inf and not pace.is_regular:
-            return self.online_since + MIN_FRAME_S
-        since = self.online_since if pace.heard_at == -math.inf else pace.heard_at
-        if pace.is_regular:
-            return since + _HOLD_AFTER_INTERVALS * pace.interval_s
-        return since + _HOLD_AFTER_S
+        self.was_offline = False
+        """It has been, since its last value."""
 
     @property
     def sends_changes(self) -> bool:
-        return self.online_since is not None and not self.pace.is_regular
+        """Whether it is online, and no next value can be counted on."""
+        return self.online_since is not None and (self.was_offline or not self.pace.is_regular)
+
+    @property
+    def held_from(self) -> float:
+        pace = self.pace
+        if self.online_since is None:
+            return math.inf
+        if self.sends_changes:
+            return max(self.online_since + MIN_FRAME_S, pace.heard_at + _HOLD_AFTER_S)
+        return self._last_word_at + _HOLD_AFTER_INTERVALS * pace.interval_s
 
     def is_held(self, now: float) -> bool:
         return not self.new and (self.sends_changes or now >= self.held_from)
+
+    def held_value(self, now: float) -> float:
+        is_too_old = now - self._last_word_at > _REGULAR_IS_HELD_FOR_S
+        return math.nan if is_too_old and self.pace.is_always_regular else self.standing
+
+    @property
+    def _last_word_at(self) -> float:
+        if self.pace.heard_at == -math.inf and self.online_since is not None:
+            return self.online_since
+        return self.pace.heard_at
 
     def take(self, now: float) -> float:
         """The median of what is new, or else the last value until the input counts as silent."""
@@ -55,7 +67,7 @@ class _Input:
             self.value = median(numbers) if numbers else math.nan
             self.new.clear()
         elif self.is_held(now):
-            self.value = self.standing
+            self.value = self.held_value(now)
         elif now >= self.pace.silent_at:
             self.value = math.nan
         return self.value
@@ -83,7 +95,7 @@ class FrameBuilder:
     @property
     def interval_s(self) -> float:
         """Between frames, which is that of the quickest input that the latest frame had."""
-        if any(it.is_held(self._taken_at) for it in self._inputs):
+        if any(it.was_offline or it.is_held(self._taken_at) for it in self._inputs):
             return FRAME_INTERVAL_S
         paces = [it.pace for it in self._inputs if it.pace.silent_at > self._taken_at]
         paces = paces or [it.pace for it in self._inputs if it.pace.is_known]
@@ -98,7 +110,7 @@ class FrameBuilder:
         self._is_returning |= now >= entry.pace.silent_at
         entry.pace.note(now)
         entry.new.append(value)
-        entry.standing = value
+        entry.standing, entry.was_offline = value, False
         # A value that stood for two frames would get a spike past the despiker, so a frame waits
         # for the inputs that are about to come, but never until another's next turn.
         wait_s = entry.pace.gap_s if entry.pace.gap_s < DESPIKE_WITHIN_S else DESPIKE_WITHIN_S
@@ -115,14 +127,20 @@ class FrameBuilder:
         """The last value of an input, from whenever. It counts only while that is online."""
         self._inputs[index].standing = value
 
-    def set_online(self, index: int, now: float, *, online: bool) -> None:
+    def set_online(self, index: int, now: float, *, online: bool | None) -> None:
+        """`online` is None once nothing can be heard of it."""
         entry = self._inputs[index]
-        if online and entry.online_since is None:
-            entry.online_since = now
-        elif not online:
-            if entry.sends_changes:  # Its long gaps would let the last value stand for an hour.
-                entry.pace.fall_silent(now)
-            entry.online_since = None
+        if online:
+            entry.online_since = now if entry.online_since is None else entry.online_since
+            return
+        # The long gaps between changes would let the last value stand for half an hour.
+        if entry.sends_changes or online is not None:
+            entry.pace.fall_silent(now)
+        # A slow source would be missed only minutes later, so a frame says it now.
+        if online is not None and not entry.sends_changes and self.interval_s > FRAME_INTERVAL_S:
+            self._new_due = min(self._new_due, now)
+        entry.was_offline = entry.was_offline or online is not None
+        entry.online_since = None
 
     def take(self, now: float) -> Frame:
         """It has no `powered_s`: only the values can show whether a silence was a power cut."""
@@ -136,7 +154,9 @@ class FrameBuilder:
     def _is_silent(self, entry: _Input, now: float) -> bool:
         pace = entry.pace
         if entry.is_held(now):
-            return math.isnan(entry.standing)
+            return math.isnan(entry.held_value(now))
+        if entry.was_offline:
+            return True
         # A slow input is given its usual time to send a first value.
         if pace.heard_at == -math.inf and pace.is_known and pace.interval_s > SILENCE_S:
             return now >= self._start_s + SILENT_AFTER_INTERVALS * pace.interval_s

@@ -14,6 +14,7 @@ ESPHOME_DEFAULT_S, TASMOTA_DEFAULT_S = 60.0, 300.0
 _LONGEST_LEARNED_S = 600.0
 _GAPS = 5
 _ALIKE, _ENOUGH_ALIKE = 0.2, 3
+_ALWAYS_REGULAR = 30  # Gaps. Gas that comes or goes gives a few regular changes, and no more.
 _LONGEST_PAUSE_S = HEATER_CYCLE_S + HEATER_CYCLE_SLACK_S
 
 
@@ -24,8 +25,13 @@ class Pace:
         stored: StoredPace | None = None,
         first_guess_s: float = ESPHOME_DEFAULT_S,
         may_pause: bool = False,
+        *,
+        is_periodic: bool = False,
     ) -> None:
-        """A sketch that cycles a heater `may_pause` in a part of each cycle."""
+        """A sketch that cycles a heater `may_pause` in a part of each cycle.
+
+        A source that `is_periodic` has firmware that sends at a steady pace.
+        """
         self.heard_at = self.silent_at = -math.inf
         self.gap_s = configured_s or (stored.interval_s if stored else first_guess_s)
         """The usual time between values."""
@@ -33,8 +39,9 @@ class Pace:
         self._interval_s = max(self.gap_s, FRAME_INTERVAL_S)
         self._learns, self._may_pause = configured_s is None, may_pause
         self._gaps: deque[float] = deque([self.gap_s] if stored else [], maxlen=_GAPS)
-        self.is_regular = configured_s is not None or stored is not None
-        """Its values come at a steady pace, and so not only when they change."""
+        self.is_regular = is_periodic or configured_s is not None or stored is not None
+        """Its latest values came at a steady pace."""
+        self._regular_gaps = _ALWAYS_REGULAR if is_periodic or stored else 0
         self._counted_at = self._resumed_at = self._cycled_at = -math.inf
 
     @property
@@ -45,6 +52,11 @@ class Pace:
     @property
     def is_known(self) -> bool:
         return bool(self._gaps) or not self._learns
+
+    @property
+    def is_always_regular(self) -> bool:
+        """It has kept that pace for so long that it does not seem to send only changes."""
+        return self._regular_gaps >= _ALWAYS_REGULAR
 
     def stored(self) -> StoredPace:
         return StoredPace(self._interval_s, self.pause_s)
@@ -83,8 +95,9 @@ class Pace:
             alike = sum([abs(gap_s / self.gap_s - 1) < _ALIKE for gap_s in self._gaps])
         if alike >= _ENOUGH_ALIKE:
             self.is_regular = True
+            self._regular_gaps += 1
         elif len(self._gaps) >= _ENOUGH_ALIKE + 1:
-            self.is_regular = False
+            self.is_regular, self._regular_gaps = False, 0
 
     def _look_for_pauses(self, now: float) -> None:
         """Two silences that end a heater cycle apart are the sketch's doing."""

@@ -6,7 +6,7 @@ from typing import Literal
 from gaswatch.formats.senders import MYSENSORS_PAYLOAD, Sender
 from gaswatch.formats.text_lines import Field, Line
 from gaswatch.sources.pace import Pace
-from gaswatch.sources.rewording import ONLY_WORDS, Rewording
+from gaswatch.sources.rewording import Rewording
 
 _MOST_SENDERS = 32
 _FORGOTTEN_AFTER_S = 1800.0  # Six times Tasmota's default period.
@@ -18,10 +18,13 @@ class Picker:
     def __init__(self, selector: int | str, sender: str | None, pace: Pace) -> None:
         self.selector, self.sender, self._pace = selector, sender and sender.lower(), pace
         self._rewording = Rewording()
-        self.has_only_words = False
         self._latest: dict[str, tuple[float, float]] = {}
         """The time and the number of each sender, where none was chosen. The latest is last."""
         self._mixed_at: float | None = None
+
+    @property
+    def is_reworded(self) -> bool:
+        return self._rewording.is_standing_in
 
     @property
     def mixed_senders(self) -> list[str]:
@@ -42,7 +45,6 @@ class Picker:
     def accept(self, field: Field, line: Line, sender: Sender | None, now: float) -> bool:
         """Whether a field that was found is to be used. Of several devices, the highest is."""
         self._rewording.note_reading(field, line.fields, now, self._pace.gap_s)
-        self.has_only_words = False
         if self.sender or sender is None:
             return True
         # Six sensors with semicolons between them may look like MySensors by chance.
@@ -56,10 +58,7 @@ class Picker:
     def stand_in(
         self, text: str, line: Line, taken: Sequence[Field], now: float
     ) -> Field | Literal["words"] | None:
-        found = self._rewording.stand_in(text, line.fields, taken, now, self._pace.gap_s)
-        if found:
-            self.has_only_words = found == ONLY_WORDS
-        return found
+        return self._rewording.stand_in(text, line.fields, taken, now, self._pace.gap_s)
 
     def _note_sender(self, name: str, number: float, now: float) -> None:
         """A number that only counts the messages never comes back, as a device's does."""

@@ -48,11 +48,13 @@ class TextInput:
         self.key = f"{name} {self.origin or 'serial'}"
         """Of its pace, which another node would not share."""
         self.may_be_cycled = sensor_type(self.channel.sensor_type).cycles
+        is_tasmotas = (it.topic or "").endswith("/SENSOR")
         self.pace = Pace(
             sensors.interval_s or (FRAME_INTERVAL_S if it.file else None),
             paces.get(self.key),
-            TASMOTA_DEFAULT_S if (it.topic or "").endswith("/SENSOR") else ESPHOME_DEFAULT_S,
+            TASMOTA_DEFAULT_S if is_tasmotas else ESPHOME_DEFAULT_S,
             any(sensor_type(other.rpartition("_")[0]).cycles for other in sensors.inputs),
+            is_periodic=is_tasmotas,
         )
         self.picker = Picker(self.selector, it.sender, self.pace)
         self._per_volt = PER_VOLT.get(self._unit)
@@ -71,8 +73,8 @@ class TextInput:
         problems = {}
         if self._misfit and self._misfits_running >= _MISFITS_FOR_A_FAULT:
             problems["unit"] = self._misfit
-        if self.picker.has_only_words:
-            problems["reworded"] = f"{self.name}'s number has given way to words about gas"
+        if self.picker.is_reworded:
+            problems["reworded"] = f"{self.name}'s usual line has given way to other words"
         if senders := self.picker.mixed_senders:
             problems["mixed"] = f"{self.name} is read in turn from devices {', '.join(senders)}"
         return problems

@@ -93,7 +93,14 @@ class TextSource(Source):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(note for it in self.inputs for note in it.notes)
+        notes = [note for it in self.inputs for note in it.notes]
+        for stream in self.streams.values():
+            if stream.has_retained and not stream.samples:
+                notes.append(
+                    f"{stream.origin} has given only a retained value. That is right for a node "
+                    "that sends only changes. Otherwise check that the node still uses this topic."
+                )
+        return tuple(notes)
 
     @property
     def place(self) -> str | None:
@@ -161,7 +168,7 @@ class TextSource(Source):
         paces = {
             it.key: it.pace.stored()
             for it in self.inputs
-            if it.pace.is_known and (it.pace.is_regular or not it.config.online_topic)
+            if it.pace.is_known and (it.pace.is_always_regular or not it.config.online_topic)
         }
         if self._state_dir and paces != self._paces:
             self._paces = paces
@@ -175,7 +182,7 @@ class TextSource(Source):
         self._online[topic] = online
         for index, it in enumerate(self.inputs):
             if it.config.online_topic == topic:
-                self._builder.set_online(index, self._now(), online=bool(online))
+                self._builder.set_online(index, self._now(), online=online)
         self._schedule()
 
     def _take(self, origin: str, given: str | Measurement) -> None:

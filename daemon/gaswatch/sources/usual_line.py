@@ -5,7 +5,7 @@ import re
 from gaswatch.formats.text_lines import Line
 
 _RUN, _LONGEST_RUN = 3, 30
-BANNER = re.compile(r"warm|heat|calibrat|wait|start|boot|version|\br[o0]\b|baud")
+_BANNER = re.compile(r"warm|heat|calibrat|wait|start|boot|version|\br[o0]\b|baud")
 
 
 class UsualLine:
@@ -20,7 +20,7 @@ class UsualLine:
 
     def fits(self, line: Line) -> bool:
         shape = line.shape[: self._width]
-        if shape != self._usual and BANNER.search(" ".join(shape).replace("_", " ")):
+        if shape != self._usual and _BANNER.search(" ".join(shape).replace("_", " ")):
             return False
         self._run = self._run + 1 if shape == self._latest else 1
         self._latest = shape

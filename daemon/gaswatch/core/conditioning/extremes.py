@@ -35,10 +35,10 @@ class Extremes(Struct, gc=False):
             if self.finest_step is None or abs(step) < self.finest_step:
                 self.finest_step = abs(step)
 
-    def was_cut_off(self, adc_step: float) -> bool:
+    def was_cut_off(self, one_count: float) -> bool:
         """Whether it was still climbing fast when it stopped. The last step may be cut short."""
         first, second, last = self.steps
-        quick = _QUICK_COUNTS * adc_step
+        quick = _QUICK_COUNTS * one_count
         if last <= 0 or second <= 0:
             return False
         return last >= max(quick, second / 2) or (first > 0 and second >= max(quick, first / 2))

@@ -10,6 +10,7 @@ from gaswatch.core.frames import Channel
 _ENOUGH_SAMPLES = 30  # Noise of a count or more never repeats one value so often.
 _STILL_S = 120.0  # Nor for so long and a third as often, however slow the source.
 _LEAST_STILL_S = 55.0  # A real cycled MQ-7 rests on one count for much of its hot phase.
+_LEAST_REPEATS = 2  # A slow source may give one value twice by chance.
 _PINNED_S = 3600.0  # An ESP32 is too noisy to hold one value for so long, unless it is at its end.
 # A quiet ADC rests on one count until the air has moved by one. Real room air took up to
 # 2,200 hours for each unit of log_g that a count is worth, so half a day for a typical MQ-4.
@@ -24,8 +25,9 @@ _REMEMBERED_SAMPLES = 4 * _ENOUGH_SAMPLES
 # flickers between two values.
 _LIVELY_SHARE = 1 / 3
 
-End = Literal["floor", "ceiling", "plateau"]
-"""Where an ADC's range may end. A `plateau` is a highest value that has long stood too still."""
+End = Literal["floor", "ceiling", "top", "plateau"]
+"""Where an ADC's range may end. A `ceiling` is near an ESP32's default top. A `top` is another
+ADC's, or where a climb was cut off. A `plateau` is a highest value that has long been too still."""
 
 
 class Stillness(Struct, gc=False):
@@ -96,17 +98,19 @@ class Stillness(Struct, gc=False):
 
     def _top_end(self, raw: float, channel: Channel, *, held: bool) -> End | None:
         """What it means that the value rests at the highest that it has had."""
-        if channel.may_be_top(raw):
-            return "ceiling"
-        if held or not channel.may_end_anywhere:
+        if self.repeats < _LEAST_REPEATS:
             return None
-        if self.extremes.was_cut_off(channel.adc_step):
-            return "ceiling"
+        if channel.may_be_top(raw):
+            return "top"
+        if held or channel.top_is == "sure":
+            return None
         # A board may round its numbers, but a wider step than any rounding shows nothing of that.
         finest = self.extremes.finest_step or 0.0
         step = max(channel.adc_step, finest if finest <= _WIDEST_ROUNDING else 0.0)
-        rests_s = _STIRRED_RESTS_S_PER_LOG_G * _in_log_g(step, raw)
-        return "plateau" if self.rested_s >= rests_s else None
+        if self.extremes.was_cut_off(step):
+            return "top"
+        is_too_still = self.rested_s >= _STIRRED_RESTS_S_PER_LOG_G * _in_log_g(step, raw)
+        return "plateau" if is_too_still and channel.top_is == "unknown" else None
 
     def _noise_has_stopped(self) -> bool:
         was_lively = self.samples >= _ENOUGH_SAMPLES and self.turn_share > _LIVELY_SHARE

@@ -123,7 +123,8 @@ class Wire(Struct, gc=False):
         if end == "ceiling" and sampling.some_peer_has_risen:
             stillness.stuck_at = raw
         # Once a level stands, the owner has been told, and the gas may truly be that steady.
-        if end == "plateau" and not sampling.raised and _rise(before) >= SAME_AIR:
+        is_pinned = end == "top" or (end == "plateau" and not sampling.raised)
+        if is_pinned and _rise(before) >= SAME_AIR:
             stillness.stuck_at = raw
         if self.despiker.noisy:
             return "noisy"
