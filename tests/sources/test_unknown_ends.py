@@ -78,6 +78,13 @@ def test_air_that_drifts_to_another_adcs_top_is_believed_where_the_config_names_
     assert feed.first(has("mq2_1:stuck")) is None
 
 
+def test_a_coarse_slow_value_that_steps_up_and_stays_a_while_is_believed():
+    feed = Feed({"inputs": {"mq7_1": SKETCH}})
+    for text, minutes in [("0.32", 60), ("0.33", 1), ("0.47", 25), ("0.33", 20)]:
+        feed.repeat(PORT, text, minutes * MINUTE, MINUTE)
+    assert feed.first(lambda it: is_raised(it) or it.faults) is None
+
+
 def test_a_count_that_is_pinned_at_a_narrower_adcs_top_warns():
     feed = fed({**SKETCH, "unit": "adc12"}, "700", HOUR)
     assert feed.first(is_raised, feed.repeat(PORT, "1023", 3 * MINUTE)) < 90

@@ -17,7 +17,8 @@ class Extremes(Struct, gc=False):
     """The time that it has lately spent there, less the time that it has spent above."""
     highest: float | None = None
     steps: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    """The last three changes, of which the latest is last."""
+    """The last three changes in a row, of which the latest is last."""
+    is_resting: bool = False
     finest_step: float | None = None
 
     def follow(self, raw: float, before: float | None, seconds: float) -> None:
@@ -31,14 +32,15 @@ class Extremes(Struct, gc=False):
             self.highest = raw
         if before is not None and raw != before:
             step = raw - before
-            self.steps = (self.steps[1], self.steps[2], step)
+            self.steps = (0.0, 0.0, step) if self.is_resting else (*self.steps[1:], step)
             if self.finest_step is None or abs(step) < self.finest_step:
                 self.finest_step = abs(step)
+        self.is_resting = raw == before
 
     def was_cut_off(self, one_count: float) -> bool:
         """Whether it was still climbing fast when it stopped. The last step may be cut short."""
         first, second, last = self.steps
         quick = _QUICK_COUNTS * one_count
-        if last <= 0 or second <= 0:
+        if last <= 0 or second < quick:
             return False
-        return last >= max(quick, second / 2) or (first > 0 and second >= max(quick, first / 2))
+        return last >= max(quick, second / 2) or (first >= quick and second >= first / 2)

@@ -10,7 +10,7 @@ from gaswatch.core.frames import Channel
 _ENOUGH_SAMPLES = 30  # Noise of a count or more never repeats one value so often.
 _STILL_S = 120.0  # Nor for so long and a third as often, however slow the source.
 _LEAST_STILL_S = 55.0  # A real cycled MQ-7 rests on one count for much of its hot phase.
-_LEAST_REPEATS = 2  # A slow source may give one value twice by chance.
+_LEAST_REPEATS = 5  # A slow source may give one value a few times by chance.
 _PINNED_S = 3600.0  # An ESP32 is too noisy to hold one value for so long, unless it is at its end.
 # A quiet ADC rests on one count until the air has moved by one. Real room air took up to
 # 2,200 hours for each unit of log_g that a count is worth, so half a day for a typical MQ-4.
