@@ -4,9 +4,13 @@ from random import Random
 
 import pytest
 
+from gaswatch.service.control import ask_status
 from gaswatch.store import pace_file
 from tests.support.feed import Feed, has, is_alarm, is_raised
+from tests.support.mosquitto import Subscriber
+from tests.support.processes import DaemonProcess
 from tests.support.rig import DAY, HOUR, MINUTE
+from tests.support.waiting import wait_until
 
 TOPIC, STATUS = "loft/sensor/mq2/state", "loft/status"
 
@@ -139,3 +143,24 @@ def test_the_gaps_between_changes_are_not_remembered_as_a_pace(tmp_path, monkeyp
     for seconds, value in [(700, "0.65"), (300, "0.60"), (90, "0.65"), (500, "0.60")]:
         feed.repeat(TOPIC, value, seconds, seconds)
     assert (saved, feed.source.board.interval_s) == ([], 2)
+
+
+def test_the_real_daemon_holds_through_a_reload_and_not_without_its_broker(tmp_path, broker):
+    sensors = {"inputs": {"mq2_1": {"topic": TOPIC, "unit": "v", "online_topic": STATUS}}}
+    with DaemonProcess(tmp_path, broker.port, sensors=sensors).start(speed=40) as daemon:
+
+        def faults():
+            state = ask_status(daemon.state_dir).state
+            return state and state.faults
+
+        with Subscriber(broker.port, "gaswatch/#") as node:
+            node.publish(STATUS, "online", retain=True)
+            node.publish(TOPIC, "0.60", retain=True)
+            node.wait_for("lab/state", lambda it: it["status"] == "ok")
+            daemon.reload(sensors={**sensors, "fuel": "lpg"})
+            node.wait_for("lab/state", lambda it: "lpg" in it["ppm"] and it["status"] == "ok")
+            node.publish(TOPIC, "3.80", retain=True)
+            node.wait_for("alarm/lpg", lambda it: it["level"] == "critical")
+        broker.stop()
+        wait_until(lambda: "board:silent" in faults())
+        broker.start()
