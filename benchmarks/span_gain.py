@@ -1,6 +1,7 @@
 """What a span calibration gains, with one level and with two, on boards left out of training."""
 
 import argparse
+import math
 from collections import Counter, defaultdict
 from itertools import product
 
@@ -51,10 +52,11 @@ class Tally:
         for (case, gas, plan), boards in self.answers.items():
             score = (answers := join(boards)).gas_score(gas)
             worst = max(board.gas_score(gas).mean_error for board in boards)
+            width = "from 0" if math.isnan(score.range_ratio) else f"×{score.range_ratio:.2f}"
             spans = PLANS.index(plan) * len(boards)
             print(
                 f"| {gas}{case} | {plan} | {score.mean_error:.1%} | {worst:.1%} "
-                f"| {answers.accuracy:.1%} | {score.coverage:.0%}, ×{score.range_ratio:.2f} "
+                f"| {answers.accuracy:.1%} | {score.coverage:.0%}, {width} "
                 f"| {self.refused[case, gas, plan]} of {spans} |"
             )
         print()

@@ -18,6 +18,7 @@ _LONGEST_STEP_S = 30.0  # A longer one may skip a phase.
 _LEAST_SWING = 0.15  # The real MQ-7 swings by 0.9 in clean air, and by 0.6 as butane leaves it.
 _NEAR_THE_RAIL = 0.9  # Here the ADC resolves little, and an element may be saturated.
 _FLAT_CYCLES, _FLAT_CYCLES_IN_GAS = 3, 6
+_OUTLASTS_A_MEAL = 24  # An hour. Until a swing has been seen, a trace of CO looks like a short.
 _SWINGS_TO_END = 2
 _HARMLESS_RISE = 1.0  # A hot MQ-7 is taken to give this in 27 ppm of CO.
 
@@ -36,6 +37,8 @@ class Swing(Struct, gc=False):
     clean_hot: float | None = None
     """The log_g of the hot phase, when it last swung in clean air."""
     flat_cycles: int = 0
+    has_risen: bool = False
+    """It was past its gate in one of those."""
     swings: int = 0
     """How many cycles in a row have swung."""
 
@@ -43,6 +46,8 @@ class Swing(Struct, gc=False):
         """Take a frame's value, and say whether a hot phase has ended, so that `judge` is due."""
         if step_s > _LONGEST_STEP_S:
             self.log_gs, self.hot, self.cool = [], None, None
+            self.clean_hot = None  # The weather may have moved it since.
+            self.flat_cycles = 0
         is_cool = phase_s >= HEATER_SETTLED_S
         if is_cool or _HOT_FROM_S <= phase_s < HEATER_HIGH_S:
             if is_cool != self.in_cool_phase:
@@ -68,6 +73,8 @@ class Swing(Struct, gc=False):
         self.swings = 0
         is_flat = max(high, cool) - min(low, cool) < _LEAST_SWING
         if is_flat and not in_other_gas and _can_show_a_swing(sensor):
+            has_risen = isinstance(sensor, Reading) and sensor.response >= sensor.gate
+            self.has_risen = has_risen or (self.has_risen and self.flat_cycles > 0)
             self.flat_cycles += 1
             if self.flat_cycles >= self._flat_cycles_needed(after):
                 self.is_absent = True
@@ -83,7 +90,9 @@ class Swing(Struct, gc=False):
 
     def _flat_cycles_needed(self, hot: float) -> float:
         """Gas moves the two phases unequally, and so can bring them level."""
-        rise = 0.0 if self.clean_hot is None else hot - self.clean_hot
+        if self.clean_hot is None:
+            return _OUTLASTS_A_MEAL if self.has_risen else _FLAT_CYCLES
+        rise = hot - self.clean_hot
         if rise < _LEAST_SWING:
             return _FLAT_CYCLES
         # A trace of CO may stay for days. While it does no harm, the verdict can wait.
