@@ -159,6 +159,11 @@ def test_devices_that_take_turns_and_have_no_names_are_refused(numbers, is_refus
     assert device.readings[0].takes_turns == is_refused
 
 
+def test_a_clock_is_no_reading_and_a_wide_count_that_happens_to_climb_is():
+    (device,), _ = heard(None, ["2004,16010", "4005,16090", "6007,16310", "8008,16370"])
+    assert [it.where["from"] for it in device.readings] == ["2"]
+
+
 def test_among_several_nodes_the_node_is_asked_for_first(asked):
     messages = {f"{it}/sensor/mq2/state": ["0.5"] for it in ("barn", "loft", "shed")}
     devices, _ = on_topics(messages, Announcements(), named=False)

@@ -128,4 +128,6 @@ def _fields(lines: Iterable[str]) -> dict[int | str, list[Field]]:
 
 
 def _counts_milliseconds(numbers: list[float]) -> bool:
-    return len(numbers) > 2 and all(b - a >= 50 for a, b in pairwise(numbers))
+    """A wide ADC's noise may climb a few times in a row too, but not by even steps."""
+    steps = [b - a for a, b in pairwise(numbers)]
+    return len(steps) > 1 and min(steps) >= 50 and max(steps) < _FAR * min(steps)
