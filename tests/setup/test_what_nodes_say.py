@@ -150,7 +150,7 @@ def test_devices_on_one_stream_are_told_apart(topic, lines, expected):
     ("numbers", "is_refused"),
     [
         ([160, 22, 161, 22] * 2, True),
-        ([160, 161, 400, 160] * 1, False),
+        ([160, 161, 400, 160], False),
         ([150, 170, 130, 160], False),
     ],
 )

@@ -94,7 +94,7 @@ def test_a_spike_that_the_next_reading_takes_back_is_no_gas():
 
 
 @pytest.mark.parametrize("every", [2, 10, 60, 300])
-def test_a_steady_sender_keeps_its_pace_and_is_a_fault_if_it_stops_while_online(every, tmp_path):
+def test_a_steady_sender_keeps_its_pace_and_is_a_fault_if_it_stops_while_online(every):
     feed, random = online(None), Random(every)
     feed.repeat(TOPIC, lambda _: f"{random.gauss(0.6, 0.004):.3f}", max(HOUR, 200 * every), every)
     assert feed.source.board.interval_s == every

@@ -4,13 +4,13 @@ import math
 from random import Random
 
 from gaswatch.core.detector import Detector
-from gaswatch.core.events import LEVELS
 from gaswatch.core.frames import Channel, Frame, Layout
 from gaswatch.core.heaters import sending_cool_phase
 from gaswatch.core.physics import fraction_of
 from gaswatch.formats.model_file import shipped_model
+from tests.support.published import rank
+from tests.support.rig import CYCLE_S, HOT_S
 
-CYCLE_S, HOT_S = 150, 60
 # By type and gas, the slope and the knee in ppm: while hot, and then while cool.
 CURVES = {
     "mq7": ({"co": (0.5, 4.2)}, {"co": (0.65, 0.75)}),
@@ -85,7 +85,7 @@ class CycledBoard:
     def seconds_to(self, gas, level, limit_s, **ppm):
         began_s = self.time_s
         while self.time_s - began_s < limit_s:
-            if LEVELS.index(self.run(self.pace_s, **ppm)[-1].alarms[gas]) >= LEVELS.index(level):
+            if rank(self.run(self.pace_s, **ppm)[-1].alarms[gas]) >= rank(level):
                 return self.time_s - began_s
         return math.inf
 

@@ -36,7 +36,8 @@ class Feed:
     @property
     def problem(self):
         with self._clock:
-            self.source.link and self.source.link.problem.clear()
+            if self.source.link:
+                self.source.link.problem.clear()
             return self.source.problem or self.source.input_problem
 
     def first(self, condition, since=0.0):

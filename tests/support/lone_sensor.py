@@ -7,9 +7,9 @@ import math
 from random import Random
 
 from gaswatch.core.detector import Detector
-from gaswatch.core.events import LEVELS
 from gaswatch.core.frames import Channel, Frame, Layout
 from gaswatch.formats.model_file import shipped_model
+from tests.support.published import rank
 from tests.support.rig import through_state_file
 
 LEAK = 2.0
@@ -89,7 +89,7 @@ class Node:
             self.read(sensor(seconds))
             if goal == "ok" and self.state.status == "ok":
                 return seconds
-            if goal != "ok" and LEVELS.index(self.state.alarms["ch4"]) >= LEVELS.index(goal):
+            if goal != "ok" and rank(self.state.alarms["ch4"]) >= rank(goal):
                 return seconds
         return math.inf
 

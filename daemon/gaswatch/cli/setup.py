@@ -180,8 +180,8 @@ def _devices(args: argparse.Namespace, folder: Folder, broker: Broker) -> list[D
         )
     for line in (*(it.summary for it in devices), *refusals[:_MOST_REFUSALS]):
         print(f"  {line}")
-    if args.sender:
-        devices = [it for it in devices if it.sender == args.sender.lower()]
+    if places.sender:
+        devices = [it for it in devices if it.sender == places.sender]
     if not devices:
         raise UserError(
             f"the sender {args.sender} was not heard. Check it, or give a longer --wait."

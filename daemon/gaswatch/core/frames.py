@@ -12,8 +12,9 @@ Maker = Literal["hanwei", "winsen"]
 
 FRAME_INTERVAL_S = 2.0
 """That of our sketch."""
-SILENCE_S = 3.5 * FRAME_INTERVAL_S
+SILENT_AFTER_INTERVALS = 3.5
 """Three missed frames, and a little more."""
+SILENCE_S = SILENT_AFTER_INTERVALS * FRAME_INTERVAL_S
 NOMINAL_SUPPLY_V = 5.0
 DEFAULT_LOAD_KOHM = 10.0
 _CHIPS_DIFFER = 0.12
@@ -23,6 +24,8 @@ _SAME_VALUE = 0.00005 / NOMINAL_SUPPLY_V  # Some counts of an Uno lie within 0.3
 HEATER_HIGH_S = 60.0
 HEATER_CYCLE_S = 150.0
 HEATER_CYCLE_SLACK_S = 12.0  # Another sketch's own delays add to it.
+SHORTEST_CYCLE_S = HEATER_CYCLE_S - HEATER_CYCLE_SLACK_S
+LONGEST_CYCLE_S = HEATER_CYCLE_S + HEATER_CYCLE_SLACK_S
 # By now the element has cooled, so its reading is about CO and not about its temperature.
 HEATER_SETTLED_S = 120.0
 
@@ -129,4 +132,4 @@ class Frame(Struct, frozen=True, gc=False, omit_defaults=True):
 
 def pace_suggests_cycle(interval_s: float) -> bool:
     """Whether readings come as from a node that sends one in each heater cycle."""
-    return abs(interval_s - HEATER_CYCLE_S) <= HEATER_CYCLE_SLACK_S
+    return SHORTEST_CYCLE_S <= interval_s <= LONGEST_CYCLE_S

@@ -112,7 +112,7 @@ def check_watched(config: Config, view: BoardView) -> Iterator[Finding]:
         return
     parts, used = [], set()
     for gas in coverage.gases:
-        kinds = {kind for watched, kind in coverage.watching if watched == gas}
+        kinds = coverage.types_watching(gas)
         names = [it.name for it in layout.channels if it.sensor_type in kinds]
         used.update(names)
         name = GAS_NAMES.get(gas, gas)

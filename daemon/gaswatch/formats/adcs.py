@@ -11,6 +11,8 @@ COUNTS = {f"adc{bits}": 2**bits for bits in (10, 12, 14, 16)} | {ESP32_COUNTS: 2
 PER_VOLT = {"v": 1, "mv": 1000}
 PER_KOHM = {"kohm": 1, "ohm": 1000}
 UNITS = (*PER_VOLT, *COUNTS, *PER_KOHM)
+ESP32_FLOOR_V = 0.142
+"""At 12 dB, which is what a sketch and Tasmota use."""
 
 
 class Adc(NamedTuple):
@@ -31,15 +33,17 @@ class Adc(NamedTuple):
 # The floors are the offsets in ESP-IDF's calibration of the first ESP32.
 ADCS = {
     "uno": Adc("Arduino Uno or Nano", "adc10", 5.0, 1),
-    "esp32": Adc("ESP32 with ESPHome, at an attenuation of 12 dB", "v", 3.3, 1.5, 0.142),
+    "esp32": Adc("ESP32 with ESPHome, at an attenuation of 12 dB", "v", 3.3, 1.5, ESP32_FLOOR_V),
     "esp32-6db": Adc("ESP32 with ESPHome, at 6 dB", "v", 1.9, 3, 0.107),
     "esp32-2.5db": Adc("ESP32 with ESPHome, at 2.5 dB", "v", 1.35, 4, 0.078),
     "esp32-0db": Adc("ESP32 with ESPHome, at its default of 0 dB", "v", 1.1, 5, 0.075),
     "esp32-c3": Adc("ESP32-C3 with ESPHome, at 12 dB", "v", 2.5, 2),
     "esp8266": Adc("ESP8266, NodeMCU or D1 mini with ESPHome", "v", 1.0, 5),
     "esphome-pico": Adc("Raspberry Pi Pico W with ESPHome", "v", 3.3, 1.5),
-    "tasmota-esp32": Adc("ESP32 with Tasmota 13.2 or later", "adc12", 3.3, 1.5, 0.142),
-    "tasmota-esp32-old": Adc("ESP32 with Tasmota 13.1 or earlier", ESP32_COUNTS, 3.3, 1.5, 0.142),
+    "tasmota-esp32": Adc("ESP32 with Tasmota 13.2 or later", "adc12", 3.3, 1.5, ESP32_FLOOR_V),
+    "tasmota-esp32-old": Adc(
+        "ESP32 with Tasmota 13.1 or earlier", ESP32_COUNTS, 3.3, 1.5, ESP32_FLOOR_V
+    ),
     "tasmota-esp32-c3": Adc("ESP32-C3 with Tasmota", "adc12", 2.5, 2),
     "tasmota-esp8266": Adc("ESP8266, NodeMCU or D1 mini with Tasmota", "adc10", 1.0, 5),
     "tasmota-ads1115": Adc("ADS1115 on 5 V with Tasmota", "adc16", 6.144, 1),
@@ -50,8 +54,6 @@ ADCS = {
     "ads1115": Adc("ADS1115 on the Pi, at a range of 4.096 V", None, 4.096, 1.5, counts=32768),
 }
 ESP32, TASMOTA_ESP32 = ADCS["esp32"], ADCS["tasmota-esp32"]
-ESP32_FLOOR_V = 0.142
-"""At 12 dB, which is what a sketch and Tasmota use."""
 ADS1115_RANGES_V = (6.144, 4.096, 2.048, 1.024, 0.512, 0.256)
 """The first is the default of Tasmota and of Adafruit's library."""
 

@@ -77,7 +77,7 @@ class Publisher(Listener):
         other_topics: Collection[str],
         on_message: _MessageHandler,
         on_delivery: Callable[[], None],
-        on_disconnect: Callable[[], None] = lambda: None,
+        on_disconnect: Callable[[], None],
     ) -> None:
         self.outbox = outbox
         self.topics = topics = _Topics(config, other_topics)

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from gaswatch.core.catalog import sensor_type
-from gaswatch.core.frames import Heater
+from gaswatch.core.frames import Channel, Heater
+from gaswatch.core.heaters import may_cycle
 from gaswatch.errors import UserError
+from gaswatch.fleet.wording import part_name
 from gaswatch.formats.adcs import ESP32_COUNTS
 from gaswatch.setup import prompts
 from gaswatch.setup.boards import BOARDS, Board, boards_for
@@ -98,10 +100,10 @@ def _require_one_source(reading: Reading) -> None:
 
 def ask_heater(device: Device, sensors: Sensors, given: Heater | None) -> Heater:
     heater = _heater_of(device, sensors, given)
-    kinds = [name.rpartition("_")[0] for name in sensors.readings]
-    if heater == "cycled" and not any(sensor_type(it).cycles for it in kinds):
+    channels = [Channel(name) for name in sensors.readings]
+    if heater == "cycled" and not any(map(may_cycle, channels)):
         raise UserError("only an MQ-7 or an MQ-9 has a cycled heater. Leave out --heater.")
-    if heater == "cycled" and any(sensor_type(it).when_cool for it in kinds):
+    if heater == "cycled" and any(sensor_type(it.sensor_type).when_cool for it in channels):
         print("Read at the end of its cool phase, an MQ-9 watches for CO, and not for fuel gas.")
     return heater
 
@@ -111,9 +113,9 @@ def _heater_of(device: Device, sensors: Sensors, given: Heater | None) -> Heater
     if given == "cycled" and device.kind == "gaswatch":
         raise UserError("gaswatch's sketch tells of its own heater. Leave out --heater.")
     slow = [
-        name.rpartition("_")[0].upper().replace("MQ", "MQ-")
+        part_name(Channel(name).sensor_type)
         for name, it in sensors.readings.items()
-        if sensor_type(name.rpartition("_")[0]).cycles and len(it.numbers) == 1
+        if may_cycle(Channel(name)) and len(it.numbers) == 1
     ]
     if given or not slow or device.kind == "tasmota":
         return given or "constant"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gaswatch.core.catalog import GAS_NAMES, LPG, METHANE, SENSOR_TYPES, sensor_type
 from gaswatch.errors import UserError
+from gaswatch.fleet.wording import part_name
 from gaswatch.recordings.guess import free_name
 from gaswatch.setup.devices import Device
 from gaswatch.setup.readings import Reading
@@ -60,7 +61,7 @@ def usual_answers(reading: Reading) -> dict[str, str]:
     answers = {}
     for kind in sorted(SENSOR_TYPES, key=lambda it: it != reading.sensor_type):
         for gas in SENSOR_TYPES[kind].watches:
-            title = f"{kind.upper().replace('MQ', 'MQ-')}, for {GAS_NAMES[gas]}"
+            title = f"{part_name(kind)}, for {GAS_NAMES[gas]}"
             if gas in _SUPPLIES:
                 answers[f"{title} ({_SUPPLIES[gas]})"] = f"{kind} {gas}"
             else:

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from statistics import median
 
 from gaswatch.core.conditioning.pace import DESPIKE_WITHIN_S
-from gaswatch.core.frames import FRAME_INTERVAL_S, SILENCE_S, Frame
-from gaswatch.sources.pace import MIN_FRAME_S, SILENT_AFTER_INTERVALS, Pace
+from gaswatch.core.frames import FRAME_INTERVAL_S, SILENCE_S, SILENT_AFTER_INTERVALS, Frame
+from gaswatch.sources.pace import MIN_FRAME_S, Pace
 
 _MOST_VALUES_A_FRAME = 64
 _HOLD_AFTER_INTERVALS = 2.5  # One lost message does not show that a source sends only changes.
@@ -133,13 +133,16 @@ class FrameBuilder:
         if online:
             entry.online_since = now if entry.online_since is None else entry.online_since
             return
-        # The long gaps between changes would let the last value stand for half an hour.
-        if entry.sends_changes or online is not None:
+        if online is None:
+            # The long gaps between changes would let the last value stand for half an hour.
+            if entry.sends_changes:
+                entry.pace.fall_silent(now)
+        else:
             entry.pace.fall_silent(now)
-        # A slow source would be missed only minutes later, so a frame says it now.
-        if online is not None and not entry.sends_changes and self.interval_s > FRAME_INTERVAL_S:
-            self._new_due = min(self._new_due, now)
-        entry.was_offline = entry.was_offline or online is not None
+            # A slow source would be missed only minutes later, so a frame says it now.
+            if not entry.sends_changes and self.interval_s > FRAME_INTERVAL_S:
+                self._new_due = min(self._new_due, now)
+            entry.was_offline = True
         entry.online_since = None
 
     def take(self, now: float) -> Frame:

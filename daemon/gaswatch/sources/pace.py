@@ -3,19 +3,23 @@
 import math
 from collections import deque
 
-from gaswatch.core.frames import FRAME_INTERVAL_S, HEATER_CYCLE_S, HEATER_CYCLE_SLACK_S, SILENCE_S
+from gaswatch.core.frames import (
+    FRAME_INTERVAL_S,
+    HEATER_CYCLE_S,
+    LONGEST_CYCLE_S,
+    SILENT_AFTER_INTERVALS,
+    pace_suggests_cycle,
+)
 from gaswatch.store.pace_file import StoredPace
 
 MIN_FRAME_S = 1.0
 """Values that come closer together share a frame."""
-SILENT_AFTER_INTERVALS = SILENCE_S / FRAME_INTERVAL_S
 ESPHOME_DEFAULT_S, TASMOTA_DEFAULT_S = 60.0, 300.0
 
 _LONGEST_LEARNED_S = 600.0
 _GAPS = 5
 _ALIKE, _ENOUGH_ALIKE = 0.2, 3
 _ALWAYS_REGULAR = 30  # Gaps. Gas that comes or goes gives a few regular changes, and no more.
-_LONGEST_PAUSE_S = HEATER_CYCLE_S + HEATER_CYCLE_SLACK_S
 
 
 class Pace:
@@ -104,8 +108,8 @@ class Pace:
         quiet_s = now - self.heard_at
         if quiet_s == math.inf:
             self._cycled_at = now
-        elif SILENT_AFTER_INTERVALS * self._interval_s < quiet_s < _LONGEST_PAUSE_S:
-            if abs(now - self._resumed_at - HEATER_CYCLE_S) <= HEATER_CYCLE_SLACK_S:
+        elif SILENT_AFTER_INTERVALS * self._interval_s < quiet_s < LONGEST_CYCLE_S:
+            if pace_suggests_cycle(now - self._resumed_at):
                 self.pause_s, self._cycled_at = max(self.pause_s, round(quiet_s)), now
             self._resumed_at = now
         elif now - self._cycled_at > 4 * HEATER_CYCLE_S and quiet_s < HEATER_CYCLE_S:

@@ -20,7 +20,7 @@ class Picker:
         self._rewording = Rewording()
         self._latest: dict[str, tuple[float, float]] = {}
         """The time and the number of each sender, where none was chosen. The latest is last."""
-        self._mixed_at: float | None = None
+        self._is_mixed = False
 
     @property
     def is_reworded(self) -> bool:
@@ -29,7 +29,7 @@ class Picker:
     @property
     def mixed_senders(self) -> list[str]:
         """The devices that take turns to give the number, if there are several."""
-        return [] if self._mixed_at is None else sorted(self._latest)
+        return sorted(self._latest) if self._is_mixed else []
 
     def listens_to(self, sender: Sender | None) -> bool:
         if sender and not sender.sends_value and self.selector == MYSENSORS_PAYLOAD:
@@ -51,7 +51,7 @@ class Picker:
         if not sender.key and self.selector != MYSENSORS_PAYLOAD:
             return True
         self._note_sender(sender.name, field.number, now)
-        if self._mixed_at is None:
+        if not self._is_mixed:
             return True
         return not any(number > field.number for _, number in self._latest.values())
 
@@ -64,11 +64,11 @@ class Picker:
         """A number that only counts the messages never comes back, as a device's does."""
         latest = self._latest
         if name in latest and name != next(reversed(latest)):
-            self._mixed_at = now
+            self._is_mixed = True
         latest.pop(name, None)
         latest[name] = now, number
         oldest = next(iter(latest))
         if len(latest) > _MOST_SENDERS or now - latest[oldest][0] > _FORGOTTEN_AFTER_S:
             del latest[oldest]
         if len(latest) == 1:
-            self._mixed_at = None
+            self._is_mixed = False

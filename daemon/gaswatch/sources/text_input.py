@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from gaswatch.config.schema import SensorsConfig
-from gaswatch.core.catalog import sensor_type
-from gaswatch.core.frames import FRAME_INTERVAL_S, HEATER_CYCLE_S
+from gaswatch.core.frames import FRAME_INTERVAL_S, HEATER_CYCLE_S, Channel
+from gaswatch.core.heaters import may_cycle
 from gaswatch.formats.adcs import COUNTS, ESP32, PER_VOLT, is_tasmota
 from gaswatch.formats.scaling import RAIL, OutOfRangeError, Scaling
 from gaswatch.formats.text_lines import Field
@@ -47,13 +47,13 @@ class TextInput:
         self.channel = scaling.channel(name)
         self.key = f"{name} {self.origin or 'serial'}"
         """Of its pace, which another node would not share."""
-        self.may_be_cycled = sensor_type(self.channel.sensor_type).cycles
+        self.may_be_cycled = may_cycle(self.channel)
         is_tasmotas = (it.topic or "").endswith("/SENSOR")
         self.pace = Pace(
             sensors.interval_s or (FRAME_INTERVAL_S if it.file else None),
             paces.get(self.key),
             TASMOTA_DEFAULT_S if is_tasmotas else ESPHOME_DEFAULT_S,
-            any(sensor_type(other.rpartition("_")[0]).cycles for other in sensors.inputs),
+            any(may_cycle(Channel(other)) for other in sensors.inputs),
             is_periodic=is_tasmotas,
         )
         self.picker = Picker(self.selector, it.sender, self.pace)
@@ -114,17 +114,13 @@ class TextInput:
     def value(self, given: Field | Measurement) -> float:
         """NaN for a failed reading. A number above the unit's range is gas, and so the rail."""
         if isinstance(given, Measurement):
-            number = given.value
             if given.top:
                 self._top_v = min(given.top, self.config.adc_v or given.top) * self.config.scale
+            share = RAIL if given.is_at_top else self._share_of(given.value)
         else:
-            number = given.number
             if given.unit and not _fits_unit(given.unit, self._unit):
                 self._other_label = given.unit
-        if isinstance(given, Measurement) and given.is_at_top:
-            share = RAIL
-        else:
-            share = self._share_of(number)
+            share = self._share_of(given.number)
         if not math.isnan(share):
             self._last_share = share
         return share

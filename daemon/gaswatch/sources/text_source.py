@@ -11,14 +11,20 @@ from threading import Thread
 from msgspec.structs import replace
 
 from gaswatch.config.schema import Config, InputConfig
-from gaswatch.core.frames import FRAME_INTERVAL_S, HEATER_CYCLE_S, SILENCE_S, STANDARD_CHANNELS
+from gaswatch.core.frames import (
+    FRAME_INTERVAL_S,
+    HEATER_CYCLE_S,
+    SILENCE_S,
+    SILENT_AFTER_INTERVALS,
+    STANDARD_CHANNELS,
+)
 from gaswatch.inbox import Inbox
 from gaswatch.sources import kernel_files
 from gaswatch.sources.explainer import Explainer
 from gaswatch.sources.frame_builder import FrameBuilder
 from gaswatch.sources.kernel_files import Measurement
 from gaswatch.sources.line_decoder import LineDecoder
-from gaswatch.sources.pace import MIN_FRAME_S, SILENT_AFTER_INTERVALS
+from gaswatch.sources.pace import MIN_FRAME_S
 from gaswatch.sources.poller import Poller
 from gaswatch.sources.presence import says_online
 from gaswatch.sources.serial_link import SerialLink

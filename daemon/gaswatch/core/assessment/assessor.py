@@ -142,11 +142,8 @@ class Assessor:
     def _estimate(self, board: BoardEvidence, step: Step, spanned: Collection[str]) -> Estimate:
         """The model's answer. As in the FDS method, it is asked only past the gate."""
         model, steady = self._model, self._naming.steady
-        is_asked = not (self._coverage.gated or board.blind)
-        for kind in model.sensor_types:
-            if kind in board.groups and board.groups[kind].gate_open:
-                is_asked = True
-        if not is_asked:
+        is_ungated = not (self._coverage.gated or board.blind)
+        if not (is_ungated or board.gate_open_on(model.sensor_types)):
             return steady.follow(_NOTHING, {}, step.seconds, model)
         observation = board.observation()
         estimate = model.estimate(observation, spanned)

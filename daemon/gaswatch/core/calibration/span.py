@@ -208,8 +208,7 @@ def _what_it_would_do(detector: Detector, gas: str, ppm: float, read_ppm: float,
 def _require_no_other_gas(detector: Detector, gas: str) -> None:
     """An unknown gas passes: a part that is far off its curve is just what a span is for."""
     # The model names a gas even in noise, so the gate of a type that it does not read is no cause.
-    groups = detector.evidence.groups
-    is_asked = any(groups[kind].gate_open for kind in detector.model.sensor_types if kind in groups)
+    is_asked = detector.evidence.gate_open_on(detector.model.sensor_types)
     if is_asked and gas in detector.model.gases:
         named = detector.model.estimate(detector.evidence.observation()).ppm
         if named and gas not in named:

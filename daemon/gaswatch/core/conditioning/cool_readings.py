@@ -12,11 +12,8 @@ from msgspec import Struct, field
 from gaswatch.core.conditioning.despiker import Despiker
 from gaswatch.core.conditioning.heater_cycle import HeaterCycle
 from gaswatch.core.conditioning.pace import Step
-from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_CYCLE_SLACK_S, Channel
+from gaswatch.core.frames import HEATER_CYCLE_S, LONGEST_CYCLE_S, SHORTEST_CYCLE_S, Channel
 from gaswatch.core.physics import log_conductance
-
-SHORTEST_CYCLE_S = HEATER_CYCLE_S - HEATER_CYCLE_SLACK_S
-LONGEST_CYCLE_S = HEATER_CYCLE_S + HEATER_CYCLE_SLACK_S
 
 _PAUSE_S = HEATER_CYCLE_S / 2  # Whatever sends only the end of a cycle rests for longer than this.
 _STREAMS_AFTER_S = 2 * HEATER_CYCLE_S

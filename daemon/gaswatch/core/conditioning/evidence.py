@@ -1,6 +1,6 @@
 """What a board's sensors showed at one moment. It is immutable, and goes forward only."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import median_low
 
 from msgspec import Struct
@@ -171,6 +171,10 @@ class BoardEvidence(Struct, frozen=True, gc=False, kw_only=True):
     past_gate: bool
     """Some gate is open."""
     warm_up_left_s: float
+
+    def gate_open_on(self, kinds: Iterable[str]) -> bool:
+        """Whether the gate of any of these types is open. They need not all be fitted."""
+        return any(self.groups[kind].gate_open for kind in kinds if kind in self.groups)
 
     def observation(self) -> Observation:
         """What a model is shown."""

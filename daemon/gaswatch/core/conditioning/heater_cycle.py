@@ -2,11 +2,10 @@
 
 from msgspec import Struct
 
-from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_CYCLE_SLACK_S
+from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_CYCLE_SLACK_S, LONGEST_CYCLE_S
 
 _SWING = 0.35  # A real MQ-7 swings by 1.0 in clean air, and by 0.6 as gas leaves it.
 _CYCLES_TO_BEGIN, _CYCLES_TO_END = 2, 4
-_WINDOW_S = HEATER_CYCLE_S + HEATER_CYCLE_SLACK_S
 
 
 class HeaterCycle(Struct, gc=False):
@@ -40,13 +39,13 @@ class HeaterCycle(Struct, gc=False):
                 self._note_fall(step_s)
         if not (self.cycles or self.found):
             return log_g
-        if self.clock_s - self.in_step_at_s > _CYCLES_TO_END * _WINDOW_S:
+        if self.clock_s - self.in_step_at_s > _CYCLES_TO_END * LONGEST_CYCLE_S:
             self.found, self.cycles = False, 0
         lowest = self._lowest_with(log_g)
         return lowest if self.found else log_g
 
     def _lowest_with(self, log_g: float) -> float:
-        since_s = self.clock_s - _WINDOW_S
+        since_s = self.clock_s - LONGEST_CYCLE_S
         self.lows = [(at_s, low) for at_s, low in self.lows if at_s >= since_s and low < log_g]
         self.lows.append((self.clock_s, log_g))
         return self.lows[0][1]

@@ -10,9 +10,13 @@ import math
 from msgspec import Struct
 
 from gaswatch.core.conditioning.heater_cycle import HeaterCycle
-from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_CYCLE_SLACK_S, HEATER_HIGH_S
+from gaswatch.core.frames import (
+    HEATER_CYCLE_S,
+    HEATER_CYCLE_SLACK_S,
+    HEATER_HIGH_S,
+    LONGEST_CYCLE_S,
+)
 
-_WINDOW_S = HEATER_CYCLE_S + HEATER_CYCLE_SLACK_S
 _AT_ITS_EXTREME = 0.12  # Three counts of the real cycled MQ-7's ADC.
 _HOT_WITHIN_S = 14.0  # Of its proper length. Half of a cycle would say nothing.
 # Into the hot phase, with room for the time's error.
@@ -58,7 +62,7 @@ class HotPhase(Struct, gc=False):
         """The log_g that stands for the sensor, once its cycle has been found."""
         if self.is_low and lowest < clean_below:
             return lowest  # This needs no time, which is wrong for a while after a board's restart.
-        if self.latest and now_s - self.latest[0] <= _WINDOW_S:
+        if self.latest and now_s - self.latest[0] <= LONGEST_CYCLE_S:
             return self.latest[1]
         return self.highs[0][1]  # The time has been lost, and the highest misses no gas.
 
@@ -99,6 +103,6 @@ class HotPhase(Struct, gc=False):
         return cycles <= _KEEPS_TIME_FOR and _SETTLED_FROM_S <= phase_s <= _SETTLED_UNTIL_S
 
     def _keep_if_high(self, log_g: float, now_s: float) -> None:
-        since_s = now_s - _WINDOW_S
+        since_s = now_s - LONGEST_CYCLE_S
         self.highs = [(at_s, high) for at_s, high in self.highs if at_s >= since_s and high > log_g]
         self.highs.append((now_s, log_g))

@@ -2,14 +2,13 @@
 
 from msgspec import Struct
 
-from gaswatch.core.frames import HEATER_CYCLE_S
+from gaswatch.core.frames import HEATER_CYCLE_S, SILENT_AFTER_INTERVALS
 
 DESPIKE_WITHIN_S = 10.0
 """Samples further apart than this each stand for themselves."""
 
 _COOLS_IN_S = 20.0  # A node takes half of this to start, and an element as long to cool.
 _SLOW_PACE_S = 90.0  # Half of the time that EN 50291 allows for 300 ppm.
-_GAP_AFTER_INTERVALS = 3.5  # Three missed frames, and a little more.
 
 
 class Step(Struct, frozen=True, gc=False, kw_only=True):
@@ -52,6 +51,6 @@ class Clock(Struct, gc=False):
         return Step(
             seconds=seconds,
             pace_s=pace_s,
-            watched_s=min(seconds, max(_GAP_AFTER_INTERVALS * pace_s, silence_s)),
+            watched_s=min(seconds, max(SILENT_AFTER_INTERVALS * pace_s, silence_s)),
             can_despike=seconds <= DESPIKE_WITHIN_S or pace_s <= DESPIKE_WITHIN_S,
         )

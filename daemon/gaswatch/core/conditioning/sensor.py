@@ -13,7 +13,6 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gaswatch.core.catalog import sensor_type
 from gaswatch.core.conditioning.gauge import Gauge, SensorCalibration
 from gaswatch.core.conditioning.health import Health, Sign, after, health_of
 from gaswatch.core.conditioning.heater_cycle import HeaterCycle
@@ -23,6 +22,7 @@ from gaswatch.core.conditioning.reading import Condition, Reading
 from gaswatch.core.conditioning.sampling import Sampling
 from gaswatch.core.conditioning.wire import Sample, Wire
 from gaswatch.core.frames import Channel
+from gaswatch.core.heaters import may_cycle
 from gaswatch.core.memory import LastingFault, Memory, StoredBaseline
 
 Verdict = Literal["ignored_gas", "saw_gas_alone", "stood_still"]
@@ -51,7 +51,7 @@ class Sensor:
     ) -> None:
         self.channel, self.key = channel, key
         stored = memory.baselines.get(key)
-        self._wire = Wire(cycle=HeaterCycle() if sensor_type(channel.sensor_type).cycles else None)
+        self._wire = Wire(cycle=HeaterCycle() if may_cycle(channel) else None)
         self._wire.stillness.stuck_at = stored.stuck_at if stored else None
         self._life = Life(channel, stored, calibration, warm=warm, starts_clean=starts_clean)
         self._lasting = _lasting_faults(memory, key)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from gaswatch.core.catalog import sensor_type
 from gaswatch.core.conditioning.comparison import Comparison
-from gaswatch.core.conditioning.cool_readings import LONGEST_CYCLE_S, SHORTEST_CYCLE_S, CoolReadings
+from gaswatch.core.conditioning.cool_readings import CoolReadings
 from gaswatch.core.conditioning.evidence import GroupState, weigh
 from gaswatch.core.conditioning.pace import DESPIKE_WITHIN_S, Step, cools_within_s, stands_for_s
 from gaswatch.core.conditioning.reading import Reading
@@ -17,7 +17,13 @@ from gaswatch.core.conditioning.sensor import Sensor, Verdict
 from gaswatch.core.conditioning.swing import Swing
 from gaswatch.core.conditioning.warmup import WARM_UP_S
 from gaswatch.core.conditioning.wire import FAR_INTO_GAS
-from gaswatch.core.frames import HEATER_CYCLE_S, HEATER_SETTLED_S, Frame
+from gaswatch.core.frames import (
+    HEATER_CYCLE_S,
+    HEATER_SETTLED_S,
+    LONGEST_CYCLE_S,
+    SHORTEST_CYCLE_S,
+    Frame,
+)
 from gaswatch.core.physics import (
     RAIL_FRACTION,
     Weather,
