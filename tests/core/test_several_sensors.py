@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from gaswatch.core.detector import Detector
 from tests.support.published import published, rank
-from tests.support.rig import HOUR, MINUTE, Rig
+from tests.support.rig import DAY, HOUR, MINUTE, Rig
 
 THRESHOLDS_PPM = {"warning": 1000, "alarm": 2000, "critical": 4400}
 
@@ -88,3 +88,13 @@ def test_a_loose_contact_does_not_make_a_failed_sensor_believed_again():
     rig.detector = Detector(rig.layout, rig.model, memory=memory)
     rig.set("mq4", wiring="noisy")
     assert {"mq4:lost", "mq4_1:noisy"} <= set(rig.run(5 * MINUTE)[-1].faults)
+
+
+def test_one_sensor_whose_air_has_stepped_up_is_told_the_way_out_of_its_alarm():
+    rig = Rig().settle(HOUR)
+    rig.set("mq7_1", shift=1.7)
+    assert rig.run(12 * HOUR, 5 * MINUTE)[-1].faults == ("mq7_1:disagrees",)
+    state = rig.run(DAY, 5 * MINUTE)[-1]
+    assert (state.alarms["co"], state.faults) == ("alarm", ("mq7_1:disagrees", "mq7_1:risen"))
+    state = rig.zero(force=True).run(HOUR, 30)[-1]
+    assert (state.alarms["co"], state.faults) == ("clear", ("mq7_1:disagrees",))

@@ -199,7 +199,7 @@ class Conditioner:
             for sensor in group.sensors:
                 # A sensor that is only shown may drift, or answer gas, as it likes.
                 if sensor.fault and (in_use or sensor.health.trust != "sound"):
-                    faults.append(f"{sensor.name}:{sensor.fault}")
+                    faults += [f"{sensor.name}:{fault}" for fault in sensor.health.published]
         if self._surroundings.supply.low:
             faults.append(SUPPLY_LOW)
         return tuple(faults)

@@ -36,7 +36,7 @@ TRUST: dict[Fault, Trust] = {
     "drifted": "sound",
     "spiky": "sound",
 }
-"""A sensor may have several faults. The first here is published, and the least trust counts."""
+"""A sensor may have several faults. The first here is the worst, and the least trust counts."""
 
 Sign = Literal[
     # Against its own clean air.
@@ -74,8 +74,15 @@ def after(faults: tuple[LastingFault, ...], sign: Sign) -> tuple[LastingFault, .
 class Health(Struct, frozen=True, gc=False):
     faults: tuple[Fault, ...]
     fault: Fault | None
-    """The one that is published."""
+    """The worst."""
     trust: Trust
+
+    @property
+    def published(self) -> tuple[Fault, ...]:
+        """The worst. A verdict does not hide `risen`, whose remedy alone ends a standing level."""
+        if self.fault in TRANSITIONS and "risen" in self.faults:
+            return self.faults[0], "risen"
+        return self.faults[:1]
 
 
 @cache
