@@ -1,5 +1,6 @@
 """An ADC's floor and top are known by how a value behaves there, though no config names them."""
 
+import json
 import math
 from random import Random
 
@@ -96,3 +97,33 @@ def test_steam_that_rises_as_far_and_levels_off_for_a_while_does_not(tau_s):
     feed.repeat(PORT, climbing(feed.now, 1.45, 2.0, tau_s), 8 * MINUTE)
     feed.repeat(PORT, climbing(feed.now, 2.0, 1.45, 300), 30 * MINUTE)
     assert feed.first(lambda it: is_raised(it) or it.faults) is None
+
+
+def after_a_rise(*volts):
+    """Sensors that stood at 0.7 V go to `volts` for ten minutes.
+
+    Their ESP32 ends at 1.1 V, which is too small a rise for an early warning.
+    """
+    names = [f"mq4_{number}" for number in range(1, len(volts) + 1)]
+    feed = Feed({"inputs": {it: {"topic": "loft", "from": it, "unit": "v"} for it in names}})
+    random = Random(2)
+
+    def message(levels):
+        noisy_levels = [round(min(random.gauss(it, 0.003), 1.1), 3) for it in levels]
+        return json.dumps(dict(zip(names, noisy_levels, strict=True)))
+
+    feed.repeat("loft", lambda _: message([0.7] * len(volts)), HOUR)
+    feed.repeat("loft", lambda _: message(volts), 10 * MINUTE)
+    return feed.state
+
+
+@pytest.mark.parametrize("volts", [(3, 3, 0.7), (3, 0.7), (3, 3, 0.8)])
+def test_one_poisoned_sensor_does_not_overrule_those_that_rose_and_are_pinned(volts):
+    state = after_a_rise(*volts)
+    assert (state.alarms["ch4"], state.alarm_basis) == ("warning", {"ch4": "adc_limit"})
+
+
+@pytest.mark.parametrize("volts", [(3, 0.7, 0.7), (1.2, 1.2, 0.92)])
+def test_pinned_sensors_give_no_warning_if_outnumbered_or_another_measures_the_same_air(volts):
+    state = after_a_rise(*volts)
+    assert (state.alarms["ch4"], "mq4_1:stuck" in state.faults) == ("clear", True)

@@ -55,16 +55,22 @@ class WarningRule(Protocol):
 
 
 class AdcLimit:
-    """The value rose and stands dead still, or rose from an ADC's floor: this much gas, or more."""
+    """The value rose and stands dead still, or rose from an ADC's floor: this much gas, or more.
+
+    Sensors that can still measure overrule it if they have risen as far, or are the majority.
+    """
 
     def warns(self, now: Situation) -> Basis | None:
-        if now.evidence is None or now.evidence.believed:
+        if now.evidence is None:
             return None
-        least = _HOLDS_TO * SAME_AIR if now.raised else SAME_AIR
-        for reading in now.evidence.voters:
-            if reading.fault in ("stuck", "floor") and reading.rise >= least:
-                return "adc_limit"
-        return None
+        limited = [it.rise for it in now.evidence.readers if it.fault in ("stuck", "floor")]
+        if not limited:
+            return None
+        measured = [it.rise for it in now.evidence.voters if it.health.trust != "raises"]
+        margin = _HOLDS_TO * SAME_AIR if now.raised else SAME_AIR
+        least = max([0.0, *measured]) + margin
+        beyond = [rise for rise in limited if rise >= least]
+        return "adc_limit" if beyond and len(beyond) >= len(measured) else None
 
 
 class EarlyWarning:
