@@ -127,3 +127,30 @@ def test_one_poisoned_sensor_does_not_overrule_those_that_rose_and_are_pinned(vo
 def test_pinned_sensors_give_no_warning_if_outnumbered_or_another_measures_the_same_air(volts):
     state = after_a_rise(*volts)
     assert (state.alarms["ch4"], "mq4_1:stuck" in state.faults) == ("clear", True)
+
+
+def after_leaving_the_floor(rise_of_third, seconds):
+    """Two sensors rise from an ESP32's floor by a half, over `seconds`. A third can measure."""
+    names = ["mq4_1", "mq4_2", "mq4_3"]
+    feed = Feed({"inputs": {it: {**NODE, "from": it} for it in names}})
+    random = Random(3)
+
+    def message(share):
+        levels = [0.135 * (1 + 0.6 * share)] * 2 + [0.45 * (1 + rise_of_third * share)]
+        noisy_levels = [round(max(random.gauss(it, 0.001), 0.142), 3) for it in levels]
+        return json.dumps(dict(zip(names, noisy_levels, strict=True)))
+
+    feed.repeat(NODE["topic"], lambda _: message(0), HOUR)
+    began = feed.now
+    feed.repeat(NODE["topic"], lambda now: message(min((now - began) / seconds, 1)), seconds + HOUR)
+    assert {"mq4_1:floor", "mq4_2:floor"} <= set(feed.state.faults)
+    return feed
+
+
+def test_weather_that_lifts_sensors_off_the_floor_gives_no_warning_if_another_shows_it_too():
+    assert after_leaving_the_floor(0.6, 6 * HOUR).first(is_raised) is None
+
+
+def test_one_poisoned_sensor_does_not_overrule_those_that_rose_from_the_floor():
+    state = after_leaving_the_floor(0, MINUTE).state
+    assert (state.alarms["ch4"], state.alarm_basis) == ("warning", {"ch4": "adc_limit"})

@@ -4,6 +4,7 @@ Every rule sees every frame. Each is a condition that must hold for some time. I
 value and, while a level is `raised`, holds down to a lower one, so that one episode is one warning.
 """
 
+from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from msgspec import Struct
 from gaswatch.core.alarms.settings import AlarmSettings, ThresholdSettings
 from gaswatch.core.conditioning.clean_air import SAME_AIR, WEATHER
 from gaswatch.core.conditioning.evidence import Evidence
+from gaswatch.core.conditioning.reading import Reading
 from gaswatch.core.events import Basis
 from gaswatch.core.frames import HEATER_SETTLED_S
 from gaswatch.core.model import Curve
@@ -63,14 +65,13 @@ class AdcLimit:
     def warns(self, now: Situation) -> Basis | None:
         if now.evidence is None:
             return None
-        limited = [it.rise for it in now.evidence.readers if it.fault in ("stuck", "floor")]
+        limited = [it for it in now.evidence.readers if it.fault in ("stuck", "floor")]
         if not limited:
             return None
-        measured = [it.rise for it in now.evidence.voters if it.health.trust != "raises"]
+        others = [it for it in now.evidence.voters if it.health.trust != "raises"]
         margin = _HOLDS_TO * SAME_AIR if now.raised else SAME_AIR
-        least = max([0.0, *measured]) + margin
-        beyond = [rise for rise in limited if rise >= least]
-        return "adc_limit" if beyond and len(beyond) >= len(measured) else None
+        beyond = [it for it in limited if _rise_beyond(it, others) >= margin]
+        return "adc_limit" if beyond and len(beyond) >= len(others) else None
 
 
 class EarlyWarning:
@@ -130,6 +131,16 @@ class OneSensorAlarm:
         has_lasted = now.lasted("one alarms", _ONE_SENSOR_ALARMS_AFTER_S, holds=shows)
         # It may be that sensor's fault, and a critical alarm could not be hushed.
         return settings.alarm_ppm if has_lasted else 0.0
+
+
+def _rise_beyond(limited: Reading, others: Sequence[Reading]) -> float:
+    """How much further a sensor at its ADC's limit has risen than any of the `others`."""
+    if limited.fault == "floor":
+        # It has learned no weather since it left the floor, so what they have learned counts too.
+        rises = [it.rise + it.gauge.air.today - it.gauge.air.lowest for it in others]
+    else:
+        rises = [it.rise for it in others]
+    return limited.rise - max([0.0, *rises])
 
 
 def _outvoted_response(now: Situation) -> float:
