@@ -154,3 +154,28 @@ def test_weather_that_lifts_sensors_off_the_floor_gives_no_warning_if_another_sh
 def test_one_poisoned_sensor_does_not_overrule_those_that_rose_from_the_floor():
     state = after_leaving_the_floor(0, MINUTE).state
     assert (state.alarms["ch4"], state.alarm_basis) == ("warning", {"ch4": "adc_limit"})
+
+
+def after_a_leak(clean_v, then_v):
+    """One sensor on an ESP32 alarms, and then drops to `then_v` for half an hour."""
+    feed = fed(NODE, noisy(clean_v, noise=0.001), HOUR)
+    feed.repeat(NODE["topic"], noisy(2.2), 5 * MINUTE)
+    assert feed.state.alarms["ch4"] in ("alarm", "critical")
+    return feed, feed.repeat(NODE["topic"], then_v, 30 * MINUTE)
+
+
+@pytest.mark.parametrize("clean_v", [0.18, 0.25, 0.35, 0.6])
+@pytest.mark.parametrize("floor", ["0.142", "0.128"])
+def test_a_heater_that_dies_in_gas_does_not_clear_the_alarm_from_the_floor(clean_v, floor):
+    feed, died = after_a_leak(clean_v, floor)
+    assert feed.first(lambda it: not is_raised(it), died) is None
+    assert {"mq2_1:floor", "mq2_1:cold"} & set(feed.state.faults)
+
+
+@pytest.mark.parametrize(
+    ("clean_v", "within_s"), [(0.165, 3 * MINUTE), (0.18, 3 * MINUTE), (0.25, 15 * MINUTE)]
+)
+def test_clean_air_that_is_measured_just_above_the_floor_clears_the_alarm(clean_v, within_s):
+    feed, aired = after_a_leak(clean_v, noisy(0.165))
+    assert feed.first(lambda it: not is_raised(it), aired) < within_s
+    assert not is_raised(feed.state)

@@ -116,7 +116,7 @@ class GroupState(Struct, frozen=True, gc=False, kw_only=True):
     evidence: Evidence | None
     """None while no sensor gives a reading."""
     is_falling: bool
-    """Some reader is falling as fast as a cooling element does."""
+    """Some reader is falling as fast as a cooling element does, or may be, under an ADC's floor."""
     is_fresh: bool
     """It is of this very frame. In most of a heater cycle, that of an earlier one stands."""
     stands_for_s: float

@@ -13,6 +13,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gaswatch.core.conditioning.clean_air import SAME_AIR
 from gaswatch.core.conditioning.gauge import Gauge, SensorCalibration
 from gaswatch.core.conditioning.health import Health, Sign, after, health_of
 from gaswatch.core.conditioning.heater_cycle import HeaterCycle
@@ -96,6 +97,14 @@ class Sensor:
         """The log_g that stands for it, if another sketch cycles its heater."""
         sample = self._wire.sample
         return self._life.left_at if sample and sample.is_cycled else None
+
+    @property
+    def may_fall_unseen(self) -> bool:
+        """It has dropped below its clean air to where its ADC may end, and has no fault yet."""
+        reading = self.condition
+        if not isinstance(reading, Reading) or reading.health.trust == "raises":
+            return False
+        return reading.offset < -SAME_AIR / 2 and self.channel.may_be_floor(reading.raw)
 
     @property
     def lasting_fault(self) -> LastingFault | None:

@@ -219,10 +219,11 @@ class SensorGroup:
         moment, evidence = self.moment, None
         if readers and not moment.awaited:
             evidence = weigh(readers, was_open=moment.quick_counts)
+        may_fall_unseen = any(sensor.may_fall_unseen for sensor in self.sensors.values())
         state = GroupState(
             sensors=[sensor.condition for sensor in self.sensors.values()],
             evidence=evidence,
-            is_falling=moment.trend.falling,
+            is_falling=moment.trend.falling or may_fall_unseen,
             is_fresh=is_fresh,
             stands_for_s=stands_for,
             is_awaited=moment.awaited,
