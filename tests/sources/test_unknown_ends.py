@@ -117,14 +117,14 @@ def after_a_rise(*volts):
     return feed.state
 
 
-@pytest.mark.parametrize("volts", [(3, 3, 0.7), (3, 0.7), (3, 3, 0.8)])
+@pytest.mark.parametrize("volts", [(3, 3, 0.7), (3, 0.7), (3, 3, 0.8), (3, 3, 1), (3, 1)])
 def test_one_poisoned_sensor_does_not_overrule_those_that_rose_and_are_pinned(volts):
     state = after_a_rise(*volts)
     assert (state.alarms["ch4"], state.alarm_basis) == ("warning", {"ch4": "adc_limit"})
 
 
-@pytest.mark.parametrize("volts", [(3, 0.7, 0.7), (1.2, 1.2, 0.92)])
-def test_pinned_sensors_give_no_warning_if_outnumbered_or_another_measures_the_same_air(volts):
+@pytest.mark.parametrize("volts", [(3, 0.7, 0.7), (1.2, 0.92, 0.92)])
+def test_a_pinned_sensor_gives_no_warning_if_outnumbered_by_those_that_measure(volts):
     state = after_a_rise(*volts)
     assert (state.alarms["ch4"], "mq4_1:stuck" in state.faults) == ("clear", True)
 

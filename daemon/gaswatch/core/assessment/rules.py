@@ -59,7 +59,7 @@ class WarningRule(Protocol):
 class AdcLimit:
     """The value rose and stands dead still, or rose from an ADC's floor: this much gas, or more.
 
-    Sensors that can still measure overrule it if they have risen as far, or are the majority.
+    Sensors that can still measure overrule it only if they are the majority: one may be poisoned.
     """
 
     def warns(self, now: Situation) -> Basis | None:
@@ -70,8 +70,8 @@ class AdcLimit:
             return None
         others = [it for it in now.evidence.voters if it.health.trust != "raises"]
         margin = _HOLDS_TO * SAME_AIR if now.raised else SAME_AIR
-        beyond = [it for it in limited if _rise_beyond(it, others) >= margin]
-        return "adc_limit" if beyond and len(beyond) >= len(others) else None
+        risen = [it for it in limited if _unexplained_rise(it, others) >= margin]
+        return "adc_limit" if risen and len(risen) >= len(others) else None
 
 
 class EarlyWarning:
@@ -133,13 +133,12 @@ class OneSensorAlarm:
         return settings.alarm_ppm if has_lasted else 0.0
 
 
-def _rise_beyond(limited: Reading, others: Sequence[Reading]) -> float:
-    """How much further a sensor at its ADC's limit has risen than any of the `others`."""
-    if limited.fault == "floor":
-        # It has learned no weather since it left the floor, so what they have learned counts too.
-        rises = [it.rise + it.gauge.air.today - it.gauge.air.lowest for it in others]
-    else:
-        rises = [it.rise for it in others]
+def _unexplained_rise(limited: Reading, others: Sequence[Reading]) -> float:
+    """How far a sensor at its ADC's limit has risen, for all that the `others` show."""
+    if limited.fault == "stuck":  # Its true rise may be any size, so theirs explains nothing.
+        return limited.rise
+    # It has learned no weather since it left the floor, so what they have learned counts too.
+    rises = [it.rise + it.gauge.air.today - it.gauge.air.lowest for it in others]
     return limited.rise - max([0.0, *rises])
 
 
