@@ -123,6 +123,10 @@ def test_one_poisoned_sensor_does_not_overrule_those_that_rose_and_are_pinned(vo
     assert (state.alarms["ch4"], state.alarm_basis) == ("warning", {"ch4": "adc_limit"})
 
 
+def test_steam_that_pins_two_sensors_of_three_warns_since_it_looks_like_a_leak():
+    assert after_a_rise(1.2, 1.2, 0.92).alarms["ch4"] == "warning"
+
+
 @pytest.mark.parametrize("volts", [(3, 0.7, 0.7), (1.2, 0.92, 0.92)])
 def test_a_pinned_sensor_gives_no_warning_if_outnumbered_by_those_that_measure(volts):
     state = after_a_rise(*volts)

@@ -59,7 +59,8 @@ class WarningRule(Protocol):
 class AdcLimit:
     """The value rose and stands dead still, or rose from an ADC's floor: this much gas, or more.
 
-    Sensors that can still measure overrule it only if they are the majority: one may be poisoned.
+    Sensors that can still measure overrule it if they are the majority. Fewer may be poisoned,
+    and can only explain a rise from the floor, by rising as far.
     """
 
     def warns(self, now: Situation) -> Basis | None:
